@@ -1,0 +1,1 @@
+"""Upstander flags bullying in a Kafka stream of posts."""

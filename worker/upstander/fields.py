@@ -1,0 +1,117 @@
+"""Reads a post's fields from values as producers really write them.
+
+Every reader of an optional field gives None for what it cannot read, and never raises.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from upstander.records import MAX_ID_CHARS, MAX_REVISION, Fault, Post
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LATEST_EPOCH_SECONDS = 1e11  # The year 5138: a larger number is in a finer unit.
+_TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0"})
+
+
+def parse_object(raw: bytes) -> dict[str, Any] | Fault:
+    """Parses a JSON object. A cut character must not let a post skip moderation, so one is read."""
+    try:
+        try:
+            value = msgspec.json.decode(raw)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            value = json.loads(raw.decode("utf-8-sig", "replace"), strict=False)
+    except RecursionError:
+        return Fault("too_deep", "the JSON is nested too deeply")
+    except ValueError as error:
+        return Fault("not_json", f"not valid JSON: {error}")
+    if not isinstance(value, dict):
+        return Fault("not_an_object", "the JSON is not an object")
+    return value
+
+
+def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fault:
+    """Builds a post from raw values named as its fields are."""
+    get = values.get
+    text, deleted = get("text"), read_flag(get("deleted"))
+    if deleted:
+        text = ""
+    elif text is None:
+        return Fault("no_text", f"there is no text at `{text_source}`")
+    elif not isinstance(text, str):
+        return Fault("bad_text", f"`{text_source}` is not a string")
+    return Post(
+        whole_characters(text),
+        read_id(get("id")),
+        read_id(get("author_id")),
+        read_id(get("target_id")),
+        read_id(get("thread_id")),
+        read_time(get("created_at")),
+        read_revision(get("revision")),
+        deleted,
+    )
+
+
+def whole_characters(text: str) -> str:
+    """Replaces each half of a cut surrogate pair, which UTF-8 cannot hold, with U+FFFD."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def read_id(value: object) -> str | None:
+    """An over-long id becomes its digest, so that edits still find their post."""
+    if type(value) is float and value.is_integer():
+        value = int(value)
+    if type(value) not in (str, int, float) or value == "":
+        return None
+    text = whole_characters(str(value))
+    if len(text) > MAX_ID_CHARS:
+        return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+    return text
+
+
+def read_flag(value: object) -> bool:
+    return value is not None and str(value).strip().lower() in _TRUE
+
+
+def read_time(value: object) -> datetime | None:
+    """ISO 8601, UTC unless it says otherwise, or Unix time in s, ms, µs or ns."""
+    if value is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(str(value).strip()) if _is_dated(value) else _unix(value)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def read_revision(value: object) -> int | None:
+    """A count, or the time of the edit, which becomes Unix milliseconds."""
+    if value is None:
+        return None
+    if _is_dated(value):
+        moment = read_time(value)
+        revision = (moment - _EPOCH) // timedelta(milliseconds=1) if moment else -1
+    else:
+        try:
+            revision = msgspec.convert(value, int, strict=False)
+        except (msgspec.ValidationError, UnicodeError):
+            return None
+    return revision if 0 <= revision <= MAX_REVISION else None
+
+
+def _is_dated(value: object) -> bool:
+    return isinstance(value, str) and "-" in value
+
+
+def _unix(value: object) -> datetime:
+    seconds = float(str(value))
+    for _finer_unit in ("ms", "µs", "ns"):
+        if seconds > _LATEST_EPOCH_SECONDS:
+            seconds /= 1000
+    return _EPOCH + timedelta(seconds=seconds)

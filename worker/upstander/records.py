@@ -1,0 +1,78 @@
+"""The values that cross boundaries. docs/formats.md describes those that go on the wire."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+MAX_ID_CHARS = 512
+MAX_REVISION = 2**63 - 1
+
+Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
+Revision = Annotated[int, Meta(ge=0, le=MAX_REVISION)]
+Headers = Sequence[tuple[str, bytes | None]]
+
+
+class Post(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a platform asks us to moderate. A deleted post's text is empty."""
+
+    text: str
+    id: Id | None = None
+    author_id: Id | None = None
+    target_id: Id | None = None
+    thread_id: Id | None = None
+    created_at: Annotated[datetime, Meta(tz=True)] | None = None
+    revision: Revision | None = None
+    deleted: bool = False
+
+
+class Skip(Struct, frozen=True):
+    """A record that is readable, but is nothing to moderate."""
+
+    reason: Literal["filtered", "text_unchanged", "delete_without_id"]
+
+
+class Fault(Struct, frozen=True):
+    """Why a record or a row is not a post. The detail never quotes the input."""
+
+    reason: Literal[
+        "too_large", "too_deep", "not_json", "not_an_object", "no_text", "bad_text", "model_error"
+    ]
+    detail: str
+
+
+class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
+    action: Literal["allow", "review", "flag"]
+    score: float
+    categories: dict[str, float]
+    evidence: tuple[tuple[int, int], ...]
+    unreadable: bool = False
+
+
+class Source(Struct, frozen=True, gc=False):
+    """Where in Kafka a record lies."""
+
+    topic: str
+    partition: int
+    offset: int
+
+
+class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """One message on the flags topic."""
+
+    schema: Literal[1]
+    event_id: str
+    post_id: str
+    revision: int
+    action: Literal["flag", "review", "retract"]
+    score: float
+    categories: dict[str, float]
+    evidence: tuple[tuple[int, int], ...]
+    author_id: str | None
+    target_id: str | None
+    thread_id: str | None
+    created_at: datetime | None
+    model: str
+    source: Source
+    text: str | None = None

@@ -1,0 +1,209 @@
+"""Every setting, declared once. Flags and docs/settings.md are generated from these classes."""
+
+from typing import Any, Literal, Self
+
+from pydantic import DirectoryPath, Field, FilePath, SecretStr, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from upstander.settings.kinds import (
+    Brokers,
+    Condition,
+    FieldPath,
+    RedisUrl,
+    SaslMechanism,
+    Topic,
+    Topics,
+)
+
+ENV_PREFIX = "UPSTANDER_"
+
+
+class Group(BaseSettings):
+    """Settings that belong together. A command takes the groups that it needs."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_ignore_empty=True,
+        frozen=True,
+        defer_build=True,
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+    )
+
+    @classmethod
+    def title_of(cls, name: str) -> str:
+        """The title of the group that declares a setting."""
+        return next(title for title, group in GROUPS.items() if name in group.model_fields)
+
+
+class ModelSettings(Group):
+    model: DirectoryPath | None = None
+    """A bundle's folder; by default, the shipped model."""
+    device: Literal["auto", "cuda", "cpu"] = "auto"
+    """auto, cuda or cpu. auto uses CUDA where it works."""
+    threads: int = Field(1, ge=1)
+    """CPU threads for inference."""
+
+
+class FileSettings(Group):
+    format: Literal["jsonl", "csv", "tsv", "text"] | None = None
+    """jsonl, csv, tsv or text; by default, from the file's name or its first line."""
+    encoding: str | None = None
+    """The file's encoding, if it is not UTF-8 or UTF-16."""
+    text_column: str | None = None
+    """The column or JSON key that holds the text."""
+    id_column: str | None = None
+    """The column or JSON key that holds the post's id."""
+
+
+class KafkaSettings(Group):
+    brokers: Brokers = "localhost:9092"
+    """Bootstrap brokers as host:port, separated by commas."""
+    posts_topic: Topics = "posts"
+    """The topic of posts, or several separated by commas."""
+    flags_topic: Topic = "flags"
+    """The topic for events."""
+    dead_letter_topic: Topic = "dead-letters"
+    """The topic for records that cannot be moderated."""
+    partitions: int = Field(6, ge=1)
+    """Partitions of a topic that Upstander creates."""
+    tls: bool = False
+    """Use TLS. Any of the tls_* files turns it on too."""
+    tls_ca_file: FilePath | None = None
+    """A private CA's certificate (PEM); by default, the system's CAs."""
+    tls_cert_file: FilePath | None = None
+    """A client certificate (PEM), for mutual TLS."""
+    tls_key_file: FilePath | None = None
+    """The client certificate's key (PEM, not encrypted)."""
+    sasl_mechanism: SaslMechanism | None = None
+    """PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512. PLAIN turns TLS on, unless --no-tls is given."""
+    sasl_username: str | None = None
+    """The SASL user."""
+    sasl_password: SecretStr | None = None
+    """The SASL password."""
+    sasl_password_file: FilePath | None = None
+    """A file that holds the SASL password."""
+
+    @property
+    def posts_topics(self) -> list[str]:
+        return self.posts_topic.split(",")
+
+    @model_validator(mode="after")
+    def _check_kafka(self) -> Self:
+        topics = [*self.posts_topics, self.flags_topic, self.dead_letter_topic]
+        if len(set(topics)) < len(topics):
+            raise ValueError("posts_topic, flags_topic and dead_letter_topic must all differ")
+        password = self.sasl_password or self.sasl_password_file
+        if any(sasl := (self.sasl_mechanism, self.sasl_username, password)) and not all(sasl):
+            raise ValueError(
+                "SASL needs sasl_mechanism, sasl_username, and sasl_password or sasl_password_file"
+            )
+        if self.tls_key_file and not self.tls_cert_file:
+            raise ValueError("tls_key_file needs tls_cert_file")
+        return self
+
+
+class RedisSettings(Group):
+    redis_url: RedisUrl = Field("redis://localhost:6379/0", repr=False)
+    """redis://, rediss:// for TLS, or unix://. It may hold a user and a password."""
+    redis_password: SecretStr | None = None
+    """The Redis password."""
+    redis_password_file: FilePath | None = None
+    """A file that holds the Redis password."""
+    redis_ca_file: FilePath | None = None
+    """A private CA's certificate (PEM); by default, the system's CAs."""
+    redis_cert_file: FilePath | None = None
+    """A client certificate (PEM), for mutual TLS."""
+    redis_key_file: FilePath | None = None
+    """The client certificate's key (PEM, not encrypted)."""
+    retention_days: float = Field(30, gt=0, le=36_500)
+    """How long Redis keeps a flag, and what it needs to follow the post's edits."""
+
+    @model_validator(mode="after")
+    def _check_redis(self) -> Self:
+        has_tls_file = self.redis_ca_file or self.redis_cert_file or self.redis_key_file
+        if has_tls_file and not self.redis_url.startswith("rediss://"):
+            raise ValueError("Redis certificates need a redis_url that starts with rediss://")
+        return self
+
+
+class MappingSettings(Group):
+    value_format: Literal["json", "text", "debezium"] = "json"
+    """json; text, where the value is the post's text; or debezium, for change events."""
+    text_field: FieldPath | None = None
+    """Where the text is: `post.body`, `title+body`, `body|caption`. By default, `text`."""
+    id_field: FieldPath | None = None
+    """Where the id is: `post.id`, `forum+number`, `@key`, `@header.id`. By default, `id`."""
+    author_id_field: FieldPath | None = None
+    """Where the author's id is. By default, `author_id`."""
+    target_id_field: FieldPath | None = None
+    """Where the id of the person addressed is. By default, `target_id`."""
+    thread_id_field: FieldPath | None = None
+    """Where the thread's id is. By default, `thread_id`."""
+    created_at_field: FieldPath | None = None
+    """Where the post's time is. By default, `created_at`."""
+    revision_field: FieldPath | None = None
+    """Where the revision number or the time of the edit is. By default, `revision`."""
+    deleted_field: FieldPath | None = None
+    """Where the true or false that marks a delete is. By default, `deleted`."""
+    deleted_when: Condition | None = None
+    """A condition that marks a delete: `type=comment.deleted`, or `deleted_at` for not null."""
+    filter: Condition | None = None
+    """A condition that a post meets: `type=comment,reply`. Other records are skipped."""
+    max_record_bytes: int = Field(4 * 2**20, ge=1)
+    """A larger value becomes a dead letter."""
+
+
+class WorkerSettings(Group):
+    group: str = Field("upstander", min_length=1)
+    """The consumer group. Replicas that share it share the work."""
+    start_from: Literal["earliest", "latest"] = "earliest"
+    """earliest or latest: where a group with no committed offset starts."""
+    max_batch_size: int = Field(2048, ge=1)
+    """The most records in a batch."""
+    max_wait_ms: float = Field(5, ge=0, le=10_000)
+    """A batch that is not full closes this long after the one before it."""
+    include_text: bool = False
+    """Put the post's text (its first 10,000 characters) in events, and so in Redis."""
+    session_timeout_ms: int = Field(30_000, ge=1000)
+    """A silent replica loses its partitions after this long."""
+    max_stall_ms: int = Field(300_000, ge=1000)
+    """A replica stuck on one batch hands its partitions to the others after this long."""
+    shutdown_grace_ms: int = Field(20_000, ge=0)
+    """How long a stopping replica may take to finish its batch and commit."""
+    http_port: int | None = Field(None, ge=1, le=65535)
+    """Serve /livez, /readyz and /metrics on this port."""
+    http_host: str = "127.0.0.1"
+    """The address that the HTTP port binds to."""
+    log_format: Literal["auto", "json", "console"] = "auto"
+    """json, console, or auto: console on a terminal, and json elsewhere."""
+
+
+class Settings(WorkerSettings, MappingSettings, RedisSettings, KafkaSettings, ModelSettings):
+    """All that the worker needs."""
+
+    topics: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Message settings for one topic, as TOML tables: `[topics.comments]`."""
+
+    def mapping_for(self, topic: str) -> MappingSettings:
+        shared = self.model_dump(include=set(MappingSettings.model_fields))
+        return MappingSettings(**shared | self.topics.get(topic, {}))
+
+    @model_validator(mode="after")
+    def _check_topic_tables(self) -> Self:
+        for topic in self.topics:
+            if topic not in self.posts_topics:
+                raise ValueError(f"[topics.{topic}] is not among the topics in posts_topic")
+            self.mapping_for(topic)
+        return self
+
+
+GROUPS: dict[str, type[Group]] = {
+    "Model": ModelSettings,
+    "Files": FileSettings,
+    "Kafka": KafkaSettings,
+    "Redis": RedisSettings,
+    "Messages": MappingSettings,
+    "Worker": WorkerSettings,
+    "Topics": Settings,
+}

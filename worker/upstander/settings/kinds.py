@@ -1,0 +1,74 @@
+"""The kinds of value that settings take. No message here repeats a value that may be secret."""
+
+import re
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator
+
+from upstander.mapping import compile_field, compile_filter
+
+
+def _topic(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,249}", name, re.ASCII):
+        raise ValueError("a topic's name has only letters, digits, `.`, `_` and `-`")
+    return name
+
+
+def _items(listed: str) -> list[str]:
+    return list(dict.fromkeys(item.strip() for item in listed.split(",")))
+
+
+def _topics(names: str) -> str:
+    return ",".join(map(_topic, _items(names)))
+
+
+def _brokers(addresses: str) -> str:
+    for address in _items(addresses):
+        found = re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?", address)
+        if not found or int(found[1] or 0) > 65535:
+            raise ValueError("write each broker as host:port, with no scheme and no credentials")
+    return ",".join(_items(addresses))
+
+
+def _mechanism(written: object) -> str:
+    if (name := str(written).upper()) in ("GSSAPI", "OAUTHBEARER", "AWS_MSK_IAM"):
+        raise ValueError(f"{name} is not supported; use PLAIN, SCRAM or mutual TLS")
+    return name
+
+
+def _redis_url(url: str) -> str:
+    parts = urlsplit(url)
+    for unsupported in ("cluster", "sentinel"):
+        if unsupported in parts.scheme:
+            raise ValueError(f"Redis {unsupported.title()} is not supported; name one primary")
+    if parts.scheme not in ("redis", "rediss", "unix"):
+        raise ValueError("it must start with redis://, rediss:// (TLS) or unix://")
+    try:
+        _ = parts.port
+    except ValueError:  # Its message may quote part of the password.
+        raise ValueError("its port is not a number; percent-encode a password's / ? #") from None
+    return url
+
+
+def _path(expression: str) -> str:
+    compile_field("text", expression)
+    return expression
+
+
+def _filter(expression: str) -> str:
+    compile_filter(expression)
+    return expression
+
+
+_LIST = BeforeValidator(lambda value: ",".join(map(str, value)) if type(value) is list else value)
+
+Brokers = Annotated[str, _LIST, AfterValidator(_brokers)]
+Topic = Annotated[str, AfterValidator(_topic)]
+Topics = Annotated[str, _LIST, AfterValidator(_topics)]
+SaslMechanism = Annotated[
+    Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], BeforeValidator(_mechanism)
+]
+RedisUrl = Annotated[str, AfterValidator(_redis_url)]
+Condition = Annotated[str, AfterValidator(_filter)]
+FieldPath = Annotated[str, AfterValidator(_path)]

@@ -1,0 +1,56 @@
+"""Merges the sources of settings, and words what is wrong with them."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import SecretStr, ValidationError
+from pydantic_settings import EnvSettingsSource, SettingsError
+
+from upstander.errors import UpstanderError
+from upstander.settings.groups import GROUPS, Group
+
+G = TypeVar("G", bound=Group)
+
+
+def load(group: type[G], flags: Mapping[str, Any], config: Path | None) -> G:
+    """Flags outrank variables, which outrank the file."""
+    try:
+        values = {**(_read_toml(config) if config else {}), **EnvSettingsSource(group)(), **flags}
+        return group(**{name: values[name] for name in group.model_fields if name in values})
+    except SettingsError as error:
+        raise UpstanderError(f"bad setting: {error}") from None
+    except ValidationError as error:
+        problems = [
+            ": ".join([*map(str, problem["loc"]), problem["msg"].removeprefix("Value error, ")])
+            for problem in error.errors()
+        ]
+        raise UpstanderError(f"bad setting: {'; '.join(problems)}") from None
+
+
+def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
+    """A secret's value, or its file's content without the line ending that editors add."""
+    if file is None:
+        return value.get_secret_value() if value else None
+    try:
+        return file.read_text("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:  # Its message would quote a byte of the secret.
+        raise UpstanderError(f"{file} is not UTF-8 text") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UpstanderError(f"{path} is not UTF-8 text, as TOML must be") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UpstanderError(f"{path} is not valid TOML: {error}") from None
+    values = {key.replace("-", "_"): value for key, value in written.items()}
+    known = {name for group in GROUPS.values() for name in group.model_fields}
+    if unknown := sorted(values.keys() - known):
+        close = difflib.get_close_matches(unknown[0], known, n=1)
+        hint = f"; did you mean `{close[0]}`?" if close else ""
+        raise UpstanderError(f"{path}: there is no setting `{unknown[0]}`{hint}")
+    return values
