@@ -1,0 +1,1 @@
+"""Turns a training run into a bundle that the worker can serve."""

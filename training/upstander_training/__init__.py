@@ -1,0 +1,1 @@
+"""Trains models in TensorFlow. The worker never imports this package."""

@@ -1,0 +1,3 @@
+from upstander.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `upstander` command: a file for each subcommand."""

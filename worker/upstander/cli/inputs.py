@@ -1,0 +1,81 @@
+"""What every command that reads a file shares: its options, progress and bad-row reports."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import typer
+
+from upstander.cli.terminal import err, say
+from upstander.errors import UpstanderError
+from upstander.fields import make_post
+from upstander.files.rows import BadRow, InputFile, Row, read_rows
+from upstander.records import Fault, Post
+from upstander.settings.groups import FileSettings
+
+_BAD_ROWS_NAMED = 100
+_PROGRESS_INTERVAL_S = 2
+
+
+class Reading:
+    """One pass over a file. On leaving, bad rows become exit status 1, unless `tolerant`."""
+
+    def __init__(
+        self,
+        path: Path,
+        settings: FileSettings,
+        label_column: str | None = None,
+        tolerant: bool = False,
+    ) -> None:
+        chosen = {"text": settings.text_column, "id": settings.id_column, "label": label_column}
+        columns = {field: name for field, name in chosen.items() if name}
+        self._file = InputFile(path, settings.format, settings.encoding, columns)
+        self._tolerant = tolerant
+        self.line = 0
+        """Where the latest row starts."""
+        self._rows = 0
+        self._bad_rows = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        if error_type is None and self._bad_rows:
+            summary = f"{self._file.path}: {self._bad_rows:,} of {self._rows:,} rows were left out"
+            if self._bad_rows >= self._rows:
+                raise UpstanderError(f"{summary}; see the --format and --*-column options")
+            say(summary)
+            if not self._tolerant:
+                raise typer.Exit(1)
+
+    @property
+    def position(self) -> int:
+        """Of the latest row, from 1, counting bad rows too."""
+        return self._rows
+
+    def rows(self, required: Sequence[str] = ()) -> Iterator[Row]:
+        next_report = time.monotonic() + _PROGRESS_INTERVAL_S
+        for row in read_rows(self._file, required):
+            self._rows += 1
+            self.line = row.line
+            if isinstance(row, BadRow):
+                self.reject(row)
+            else:
+                yield row
+            if time.monotonic() > next_report:
+                err.print(f"{self._rows:,} rows read", style="dim")
+                next_report = time.monotonic() + _PROGRESS_INTERVAL_S
+
+    def posts(self) -> Iterator[Post]:
+        for row in self.rows():
+            post = make_post(row.fields, self._file.columns.get("text", "text"))
+            if isinstance(post, Fault):
+                self.reject(BadRow(row.line, post.detail))
+            else:
+                yield post
+
+    def reject(self, row: BadRow) -> None:
+        self._bad_rows += 1
+        if self._bad_rows <= _BAD_ROWS_NAMED:
+            say(f"{self._file.path}, line {row.line}: {row.cause}")

@@ -1,0 +1,41 @@
+"""Assembles the commands, and turns failures that users can act on into one line."""
+
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from upstander.cli import build, score
+from upstander.cli.options import with_settings
+from upstander.cli.terminal import say
+from upstander.errors import UpstanderError
+
+# Typer's own tracebacks can show local variables, which hold posts and passwords.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (score.score, build.train):
+    app.command()(with_settings(command))
+app.command()(build.export)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"upstander {metadata.version('upstander')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _upstander(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Flag bullying in a Kafka stream of posts. New here? Try `upstander demo`."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="upstander")
+    except (UpstanderError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

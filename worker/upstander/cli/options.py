@@ -1,0 +1,70 @@
+"""Gives a command one flag for each of its settings, so that a setting is declared only once."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import typer
+from pydantic import SecretStr
+from pydantic.fields import FieldInfo
+
+from upstander.settings.groups import Group
+from upstander.settings.loading import load
+
+_CONFIG = typer.Option(None, envvar="UPSTANDER_CONFIG", help="A TOML file of settings.")
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Replaces each parameter that is a group of settings with that group's flags."""
+    own = inspect.signature(command, eval_str=True).parameters
+    groups = {
+        name: parameter.annotation
+        for name, parameter in own.items()
+        if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, Group)
+    }
+    options = {
+        name: _option(name, field, group.title_of(name))
+        for group in groups.values()
+        for name, field in group.model_fields.items()
+        if has_flag(field)
+    }
+
+    @functools.wraps(command)
+    def with_groups(config: Path | None, **arguments: Any) -> None:
+        flags = {name: value for name in options if (value := arguments.pop(name)) is not None}
+        loaded = {name: load(group, flags, config) for name, group in groups.items()}
+        command(**arguments, **loaded)
+
+    parameters = [
+        *(p.replace(kind=p.KEYWORD_ONLY) for name, p in own.items() if name not in groups),
+        _parameter("config", Path, _CONFIG),
+        *options.values(),
+    ]
+    with_groups.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_groups.__annotations__ = {p.name: p.annotation for p in parameters}
+    return with_groups
+
+
+def has_flag(field: FieldInfo) -> bool:
+    """A secret has none, since other users can read a process's arguments. Nor has a table."""
+    is_secret = SecretStr in typing.get_args(field.annotation)
+    return not is_secret and typing.get_origin(field.annotation) is not dict
+
+
+def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+    """Its value stays a string, for the settings to check as they check every other source."""
+    default = field.default
+    shown = False if default is None or default is False else str(default)
+    option = typer.Option(
+        None, help=field.description, show_default=shown, rich_help_panel=panel, metavar="VALUE"
+    )
+    return _parameter(name, bool if field.annotation is bool else str, option)
+
+
+def _parameter(name: str, kind: type, option: Any) -> inspect.Parameter:
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind | None
+    )

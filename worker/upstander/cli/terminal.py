@@ -1,0 +1,44 @@
+"""Output for people. Results go to stdout; everything else goes to stderr."""
+
+import sys
+
+import msgspec
+import regex
+from rich.console import Console
+from rich.text import Text
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_ACTION_STYLES = {"flag": "bold red", "review": "yellow", "retract": "cyan", "allow": "green"}
+_CONTROLS = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]")
+_LONGEST_SHOWN = 300
+
+
+def say(message: str) -> None:
+    err.print(message, soft_wrap=True)
+
+
+def inert(text: str) -> str:
+    """A user's text as one short line that cannot move the cursor or reorder its neighbours."""
+    shown = _CONTROLS.sub(" ", text[:_LONGEST_SHOWN])
+    return shown + "…" if len(text) > _LONGEST_SHOWN else shown
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def print_heading() -> None:
+    out.print(f"{'ACTION':<11}{'SCORE':<7}{'POST':<13}TEXT", style="bold")
+
+
+def print_row(action: str, score: float, post_id: str, text: str) -> None:
+    """One row of a table that streams, so its columns have fixed widths."""
+    row = Text.assemble(
+        (f"{action:<11}", _ACTION_STYLES.get(action, "dim")),
+        f"{score:<7.2f}",
+        (f"{inert(post_id):<12} ", "dim"),
+        inert(text),
+    )
+    out.print(row, soft_wrap=True)
