@@ -1,13 +1,13 @@
 """Debezium's change events, reduced to the row that they are about."""
 
-import base64
 from typing import Any, NamedTuple
 
 from upstander.fields import read_flag
 from upstander.records import Fault, Skip
 
-_UNAVAILABLE = "__debezium_unavailable_value"
-_UNAVAILABLE_BYTES = base64.b64encode(_UNAVAILABLE.encode()).decode()
+UNAVAILABLE = "__debezium_unavailable_value"
+"""Stands for a large column that an update did not change."""
+
 _ROW_OPERATIONS = ("c", "r", "u", "d")
 _OTHER_OPERATIONS = ("t", "m")  # A truncate, and a logical decoding message.
 
@@ -15,7 +15,6 @@ _OTHER_OPERATIONS = ("t", "m")  # A truncate, and a logical decoding message.
 class Change(NamedTuple):
     row: dict[str, Any]
     deleted: bool
-    is_update: bool
 
 
 def unwrap(value: Any) -> Any:
@@ -25,26 +24,22 @@ def unwrap(value: Any) -> Any:
     return value
 
 
-def read_change(event: Any) -> Change | Skip | Fault:
+def read_change(value: dict[str, Any]) -> Change | Skip | Fault:
     """Reads an envelope, or a row that the ExtractNewRecordState transform has flattened."""
+    event = unwrap(value)
+    if event is None:  # A tombstone, from a converter that wraps even those.
+        return Change({}, deleted=True)
     if not isinstance(event, dict):
         return Fault("not_an_object", "the change event is not an object")
     operation = event.get("op")
     if operation in _OTHER_OPERATIONS and "source" in event:
         return Skip("filtered")
     if operation not in _ROW_OPERATIONS or not event.keys() & {"before", "after"}:
-        return Change(event, read_flag(event.get("__deleted")), event.get("__op") == "u")
-    row = event.get("before" if operation == "d" else "after")
-    if operation == "d":
-        return Change(row if isinstance(row, dict) else {}, deleted=True, is_update=False)
-    if not isinstance(row, dict):
-        return Fault("not_an_object", "`after` in the change event is not an object")
-    return Change(row, deleted=False, is_update=operation == "u")
-
-
-def withheld(row: dict[str, Any]) -> dict[str, Any]:
-    """The row with None for each large, unchanged column that the database did not send."""
-    return {
-        name: None if value in (_UNAVAILABLE, _UNAVAILABLE_BYTES) else value
-        for name, value in row.items()
-    }
+        return Change(event, read_flag(event.get("__deleted")))
+    deleted = operation == "d"
+    row = event.get("before" if deleted else "after")
+    if isinstance(row, dict):
+        return Change(row, deleted)
+    if deleted:
+        return Change({}, deleted)
+    return Fault("not_an_object", "`after` in the change event is not an object")

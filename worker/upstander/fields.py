@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 
 from upstander.records import MAX_ID_CHARS, MAX_REVISION, Fault, Post
+from upstander.times import EPOCH, to_ms
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST_EPOCH_SECONDS = 1e11  # The year 5138: a larger number is in a finer unit.
 _TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0"})
 
@@ -96,7 +96,7 @@ def read_revision(value: object) -> int | None:
         return None
     if _is_dated(value):
         moment = read_time(value)
-        revision = (moment - _EPOCH) // timedelta(milliseconds=1) if moment else -1
+        revision = to_ms(moment) if moment else -1
     else:
         try:
             revision = msgspec.convert(value, int, strict=False)
@@ -114,4 +114,4 @@ def _unix(value: object) -> datetime:
     for _finer_unit in ("ms", "µs", "ns"):
         if seconds > _LATEST_EPOCH_SECONDS:
             seconds /= 1000
-    return _EPOCH + timedelta(seconds=seconds)
+    return EPOCH + timedelta(seconds=seconds)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Protocol
 
 from msgspec import Meta, Struct
 
@@ -12,6 +12,18 @@ MAX_REVISION = 2**63 - 1
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 Revision = Annotated[int, Meta(ge=0, le=MAX_REVISION)]
 Headers = Sequence[tuple[str, bytes | None]]
+
+
+class Record(Protocol):
+    """A Kafka record, as aiokafka gives it."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
 
 
 class Post(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -25,6 +37,10 @@ class Post(Struct, frozen=True, omit_defaults=True, gc=False):
     created_at: Annotated[datetime, Meta(tz=True)] | None = None
     revision: Revision | None = None
     deleted: bool = False
+
+
+class PartialPost(Post, frozen=True):
+    """An edit that carries only some of the text: it can raise a flag, but never clear one."""
 
 
 class Skip(Struct, frozen=True):
@@ -73,6 +89,44 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     target_id: str | None
     thread_id: str | None
     created_at: datetime | None
+    received_at: datetime
+    counted_at: datetime
     model: str
     source: Source
+    deleted: bool = False
+    mentions: tuple[str, ...] = ()
     text: str | None = None
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """Everyone that the post is aimed at."""
+        named = (self.target_id, *self.mentions)
+        return tuple(dict.fromkeys(name for name in named if name is not None))
+
+
+IncidentKind = Literal["repeat_harassment", "pile_on"]
+
+
+class Incident(Struct, frozen=True, kw_only=True):
+    """One message on the incidents topic."""
+
+    schema: Literal[1]
+    event_id: str
+    incident_id: str
+    version: int
+    status: Literal["open", "withdrawn"]
+    kind: IncidentKind
+    target_id: str
+    author_count: int
+    post_count: int
+    author_ids: tuple[str, ...]
+    post_ids: tuple[str, ...]
+    first_at: datetime
+    last_at: datetime
+
+
+class Erased(Struct, frozen=True):
+    """A tombstone on the flags or the incidents topic: delete what you hold about this id."""
+
+    erased: Literal["post", "incident"]
+    id: str

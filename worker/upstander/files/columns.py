@@ -22,7 +22,7 @@ _DECORATION = regex.compile(r"[\s_\-\p{Cf}]+")
 
 
 class Columns:
-    """Matches names whatever their case, spaces and underscores. A chosen name replaces the usual."""
+    """Ignores case, spaces and underscores in names. A chosen name replaces the usual ones."""
 
     def __init__(self, chosen: Mapping[str, str]) -> None:
         self.chosen = chosen

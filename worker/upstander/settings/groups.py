@@ -61,14 +61,20 @@ class KafkaSettings(Group):
     """Bootstrap brokers as host:port, separated by commas."""
     posts_topic: Topics = "posts"
     """The topic of posts, or several separated by commas."""
-    flags_topic: Topic = "flags"
-    """The topic for events."""
-    dead_letter_topic: Topic = "dead-letters"
+    flags_topic: Topic = "upstander-flags"
+    """The topic for flags and retractions."""
+    incidents_topic: Topic = "upstander-incidents"
+    """The topic for incidents."""
+    dead_letter_topic: Topic = "upstander-dead-letters"
     """The topic for records that cannot be moderated."""
+    erasures_topic: Topic = "upstander-erasures"
+    """The topic that remembers, as digests, who and what was erased."""
     partitions: int = Field(6, ge=1)
     """Partitions of a topic that Upstander creates."""
-    tls: bool = False
-    """Use TLS. Any of the tls_* files turns it on too."""
+    fetch_wait_ms: int = Field(500, ge=1, le=10_000)
+    """How long a broker may hold a fetch while it has nothing. Kafka answers as soon as it has."""
+    tls: bool | None = None
+    """Use TLS. By default it is on with a tls_* file or with SASL PLAIN, and otherwise off."""
     tls_ca_file: FilePath | None = None
     """A private CA's certificate (PEM); by default, the system's CAs."""
     tls_cert_file: FilePath | None = None
@@ -76,7 +82,7 @@ class KafkaSettings(Group):
     tls_key_file: FilePath | None = None
     """The client certificate's key (PEM, not encrypted)."""
     sasl_mechanism: SaslMechanism | None = None
-    """PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512. PLAIN turns TLS on, unless --no-tls is given."""
+    """PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."""
     sasl_username: str | None = None
     """The SASL user."""
     sasl_password: SecretStr | None = None
@@ -88,11 +94,18 @@ class KafkaSettings(Group):
     def posts_topics(self) -> list[str]:
         return self.posts_topic.split(",")
 
+    @property
+    def own_topics(self) -> list[str]:
+        return [self.flags_topic, self.incidents_topic, self.dead_letter_topic, self.erasures_topic]
+
+    @property
+    def all_topics(self) -> list[str]:
+        return self.posts_topics + self.own_topics
+
     @model_validator(mode="after")
     def _check_kafka(self) -> Self:
-        topics = [*self.posts_topics, self.flags_topic, self.dead_letter_topic]
-        if len(set(topics)) < len(topics):
-            raise ValueError("posts_topic, flags_topic and dead_letter_topic must all differ")
+        if len(set(self.all_topics)) < len(self.all_topics):
+            raise ValueError("two of the *_topic settings name the same topic")
         password = self.sasl_password or self.sasl_password_file
         if any(sasl := (self.sasl_mechanism, self.sasl_username, password)) and not all(sasl):
             raise ValueError(
@@ -117,7 +130,7 @@ class RedisSettings(Group):
     redis_key_file: FilePath | None = None
     """The client certificate's key (PEM, not encrypted)."""
     retention_days: float = Field(30, gt=0, le=36_500)
-    """How long Redis keeps a flag, and what it needs to follow the post's edits."""
+    """How long flags and incidents are kept, and edits and deletes followed."""
 
     @model_validator(mode="after")
     def _check_redis(self) -> Self:
@@ -154,11 +167,24 @@ class MappingSettings(Group):
     """A larger value becomes a dead letter."""
 
 
+class IncidentSettings(Group):
+    repeat_posts: int = Field(3, ge=2, le=100)
+    """Flagged posts from one author at one target that make repeat_harassment."""
+    repeat_window_hours: float = Field(24, gt=0, le=8760)
+    """The time that those posts fall within."""
+    pile_on_authors: int = Field(5, ge=2, le=100)
+    """Different authors of flagged posts at one target that make a pile_on."""
+    pile_on_window_hours: float = Field(1, gt=0, le=8760)
+    """The time that their posts fall within."""
+    targets_from_mentions: bool = False
+    """Also count a post against the first 10 names that it @mentions, in lower case."""
+    incident_update_ms: int = Field(5000, ge=0)
+    """The wait before a grown incident's first update. It doubles with each, up to 64 times."""
+
+
 class WorkerSettings(Group):
     group: str = Field("upstander", min_length=1)
     """The consumer group. Replicas that share it share the work."""
-    start_from: Literal["earliest", "latest"] = "earliest"
-    """earliest or latest: where a group with no committed offset starts."""
     max_batch_size: int = Field(2048, ge=1)
     """The most records in a batch."""
     max_wait_ms: float = Field(5, ge=0, le=10_000)
@@ -179,7 +205,11 @@ class WorkerSettings(Group):
     """json, console, or auto: console on a terminal, and json elsewhere."""
 
 
-class Settings(WorkerSettings, MappingSettings, RedisSettings, KafkaSettings, ModelSettings):
+class StoreSettings(IncidentSettings, RedisSettings, KafkaSettings):
+    """All that it takes to change flags and incidents."""
+
+
+class Settings(WorkerSettings, MappingSettings, StoreSettings, ModelSettings):
     """All that the worker needs."""
 
     topics: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -204,6 +234,7 @@ GROUPS: dict[str, type[Group]] = {
     "Kafka": KafkaSettings,
     "Redis": RedisSettings,
     "Messages": MappingSettings,
+    "Incidents": IncidentSettings,
     "Worker": WorkerSettings,
     "Topics": Settings,
 }

@@ -1,0 +1,32 @@
+"""Times are Unix milliseconds inside the worker, and datetimes on the wire."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+HOUR_MS = 3_600_000
+DAY_MS = 24 * HOUR_MS
+
+_MILLISECOND = timedelta(milliseconds=1)
+_EARLIEST_MS = 20 * 365 * DAY_MS  # 1990. In many databases an earlier date means "unknown".
+_FURTHEST_AHEAD_MS = 365 * DAY_MS
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_ms(moment: datetime) -> int:
+    return (moment - EPOCH) // _MILLISECOND
+
+
+def from_ms(unix_ms: int) -> datetime:
+    return EPOCH + unix_ms * _MILLISECOND
+
+
+def believable(moment: datetime | int | None) -> int | None:
+    """In Unix milliseconds, or None if no post can have been written then."""
+    unix_ms = to_ms(moment) if isinstance(moment, datetime) else moment
+    if unix_ms is not None and _EARLIEST_MS <= unix_ms <= now_ms() + _FURTHEST_AHEAD_MS:
+        return unix_ms
+    return None
