@@ -1,0 +1,1 @@
+"""Reaches Kafka and Redis, and names the cause when it cannot."""
