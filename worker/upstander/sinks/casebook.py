@@ -1,0 +1,103 @@
+"""Adds to a change what moved flags do to incidents."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from upstander.incidents.case import Case, Episode
+from upstander.incidents.rules import Hit, Rule, Scope, scopes_of
+from upstander.incidents.updates import take_updates
+from upstander.records import Incident
+from upstander.settings.groups import IncidentSettings
+from upstander.sinks import keys
+from upstander.sinks.flags import Move
+from upstander.sinks.store import Change, Notice, Store
+from upstander.sinks.stored import HeldBack, dump, load_case
+from upstander.standing import Standing
+from upstander.times import HOUR_MS, now_ms
+
+
+@dataclass(slots=True)
+class Edit:
+    """What to do to one case."""
+
+    removed: list[Hit] = field(default_factory=list)
+    added: list[Hit] = field(default_factory=list)
+    recovered: list[Episode] = field(default_factory=list)
+    """Episodes read back from the incidents topic, so that they keep their ids."""
+
+
+def edits_for(moves: Iterable[Move]) -> defaultdict[Scope, Edit]:
+    """Only `flag` counts, and a post that counts as it did before changes nothing."""
+    edits: defaultdict[Scope, Edit] = defaultdict(Edit)
+    seen_ms = now_ms()
+    for post_id, before, after in moves:
+        old, new = _hits(post_id, before, seen_ms), _hits(post_id, after, seen_ms)
+        for scope, hit in old.items():
+            if new.get(scope) != hit:
+                edits[scope].removed.append(hit)
+        for scope, hit in new.items():
+            if old.get(scope) != hit:
+                edits[scope].added.append(hit)
+    return edits
+
+
+def stage_incident(change: Change, incident: Incident) -> str:
+    payload = dump(incident)
+    change.put(keys.INCIDENT + incident.incident_id, payload)
+    change.links[keys.INCIDENTS_BY_TARGET + incident.target_id].append(incident.incident_id)
+    return payload
+
+
+class Casebook:
+    def __init__(self, store: Store, settings: IncidentSettings) -> None:
+        self._store = store
+        self._first_wait_ms = settings.incident_update_ms
+        rules = (
+            Rule("repeat_harassment", settings.repeat_posts, _ms(settings.repeat_window_hours)),
+            Rule("pile_on", settings.pile_on_authors, _ms(settings.pile_on_window_hours)),
+        )
+        self._rules = {rule.kind: rule for rule in rules}
+
+    async def stage(
+        self, change: Change, edits: Mapping[Scope, Edit], at_once: bool = False
+    ) -> None:
+        """`at_once` holds no update back."""
+        case_keys = [keys.case(scope) for scope in edits]
+        stored = await self._store.read(case_keys)
+        now = now_ms()
+        for key, (scope, edit) in zip(case_keys, edits.items(), strict=True):
+            change.expect(key, stored.get(key))
+            case = load_case(stored[key]) if key in stored else Case()
+            if edit.recovered:
+                known = {episode.incident_id for episode in case.episodes}
+                case.episodes += [
+                    copy.copy(e) for e in edit.recovered if e.incident_id not in known
+                ]
+            case.revise(edit.removed, edit.added, self._rules[scope.kind])
+            if case.episodes:
+                self._tell(change, case, scope, now, 0 if at_once else self._first_wait_ms)
+            case.shrink(forget_before_ms=now - self._store.keep_ms)
+            change.put(key, dump(case) if case.hits or case.episodes else None)
+
+    def _tell(self, change: Change, case: Case, scope: Scope, now: int, first_wait_ms: int) -> None:
+        incidents, next_due_ms = take_updates(case, scope, now, first_wait_ms)
+        for incident in incidents:
+            payload = stage_incident(change, incident)
+            change.notices.append(Notice("incident", incident.incident_id, payload))
+        if next_due_ms is None:
+            change.done.append(dump(HeldBack(scope)))
+        else:
+            change.due_ms[dump(HeldBack(scope))] = next_due_ms
+
+
+def _hits(post_id: str, standing: Standing | None, seen_ms: int) -> dict[Scope, Hit]:
+    if standing is None or standing.action != "flag" or standing.author_id is None:
+        return {}
+    hit = Hit(standing.counted_ms, post_id, standing.author_id, seen_ms)
+    return dict.fromkeys(scopes_of(standing.author_id, standing.targets), hit)
+
+
+def _ms(hours: float) -> int:
+    return round(hours * HOUR_MS)
