@@ -1,5 +1,6 @@
 """Texts to verdicts. It knows no broker: the worker and `score` both call it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -47,6 +48,15 @@ class Verdicts:
         floor = policy.lowest_reported(self._description.thresholds)
         indexes: list[int] = np.flatnonzero(self.scores >= floor).tolist()
         return indexes
+
+    def counts(self) -> Counter[str]:
+        """By action, with unreadable texts apart from the allowed ones."""
+        thresholds = self._description.thresholds
+        scores = self.scores[self.reported()].tolist()
+        counts: Counter[str] = Counter(policy.action_for(score, thresholds) for score in scores)
+        counts["unreadable"] = int(self.unreadable.sum())
+        counts["allow"] = len(self.scores) - counts.total()
+        return counts
 
 
 class Moderator:

@@ -1,0 +1,1 @@
+"""The Faust app and what it does with a batch. Nothing outside this package imports Faust."""

@@ -1,0 +1,141 @@
+"""A replica's membership of the consumer group: fetching batches, and committing them.
+
+One batch is out at a time, and offsets are committed only between batches. So whatever has been
+fetched has been finished whenever a commit is made, and no offset needs tracking.
+"""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from collections.abc import Awaitable, Callable, Iterable
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
+
+from upstander.connections import retrying
+from upstander.connections.kafka import kafka_errors
+from upstander.connections.reading import open_consumer
+from upstander.errors import OutageError
+from upstander.records import Record
+from upstander.settings.groups import Settings
+from upstander.telemetry import log
+
+Deliver = Callable[[list[Record]], Awaitable[None]]
+
+_IDLE_POLL_MS = 500
+_LINGER_STEP_S = 0.005
+_COMMIT_INTERVAL_S = 1
+_COMMIT_TIMEOUT_S = 5
+_HANDOVER_TIMEOUT_S = 10
+# Records are decompressed as they are taken, so taking a few at a time bounds a batch's bytes.
+_RECORDS_AT_A_TIME = 64
+_MAX_BATCH_BYTES = 4 * 2**20
+_PREFETCH_BYTES_PER_PARTITION = 512 * 2**10
+
+
+class Member(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, settings: Settings) -> None:
+        self.has_joined = asyncio.Event()
+        self._settings = settings
+        self._consumer: AIOKafkaConsumer = None
+        self._between_batches = asyncio.Event()
+        self._between_batches.set()
+        self._is_leaving = False
+
+    async def run(self, deliver: Deliver) -> None:
+        """Delivers batches until cancelled. `deliver` returns once its batch is safe.
+
+        An error can leave records fetched but not delivered. So the consumer is never used after
+        one: a new consumer starts from the committed offsets.
+        """
+        await retrying.forever(lambda: self._consume(deliver))
+
+    async def finish(self) -> None:
+        """Lets the batch in hand end, commits, and fetches no more."""
+        self._is_leaving = True
+        await self._between_batches.wait()
+        if self.has_joined.is_set():
+            await self._commit()
+
+    async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        """A batch that an outage holds up is left to finish late; the next owner repeats it."""
+        had_joined = self.has_joined.is_set()
+        self.has_joined.clear()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._between_batches.wait(), _HANDOVER_TIMEOUT_S)
+            if had_joined:
+                await self._commit()
+
+    async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self.has_joined.set()
+        log.info("assigned", partitions=[f"{topic}:{n}" for topic, n in sorted(assigned)])
+
+    async def _consume(self, deliver: Deliver) -> None:
+        settings = self._settings
+        async with open_consumer(
+            settings,
+            f"read {settings.posts_topic} in the group {settings.group}",
+            group_id=settings.group,
+            session_timeout_ms=settings.session_timeout_ms,
+            heartbeat_interval_ms=min(1000, settings.session_timeout_ms // 3),
+            rebalance_timeout_ms=_HANDOVER_TIMEOUT_S * 1000 + _COMMIT_TIMEOUT_S * 1000,
+            request_timeout_ms=max(settings.session_timeout_ms, 15_000) + 5000,  # Outlasts a join.
+            max_poll_interval_ms=settings.max_stall_ms,
+            max_partition_fetch_bytes=_PREFETCH_BYTES_PER_PARTITION,
+        ) as self._consumer:
+            self._consumer.subscribe(settings.posts_topics, listener=self)
+            try:
+                await self._deliver_batches(deliver)
+            finally:
+                self.has_joined.clear()
+                self._consumer.unsubscribe()  # Forgets its positions, so none can be committed.
+                self._between_batches.set()
+
+    async def _deliver_batches(self, deliver: Deliver) -> None:
+        closed_at = committed_at = 0.0
+        while not self._is_leaving:
+            batch = await self._take(self._settings.max_batch_size, _IDLE_POLL_MS)
+            if batch:
+                self._between_batches.clear()
+                await self._fill(batch, until=closed_at + self._settings.max_wait_ms / 1000)
+                closed_at = time.monotonic()
+                await deliver(batch)
+                self._between_batches.set()
+            if self.has_joined.is_set() and time.monotonic() > committed_at + _COMMIT_INTERVAL_S:
+                await self._commit()
+                committed_at = time.monotonic()
+        await asyncio.Future()
+
+    async def _fill(self, batch: list[Record], until: float) -> None:
+        """Adds what is already here, and what comes before the deadline, while there is room."""
+        size = _bytes_of(batch)
+        while (room := self._settings.max_batch_size - len(batch)) and size < _MAX_BATCH_BYTES:
+            if not self.has_joined.is_set():  # A fetch would wait for the rebalance, and it for us.
+                return
+            if more := await self._take(room, timeout_ms=0):
+                batch += more
+                size += _bytes_of(more)
+            elif (left := until - time.monotonic()) > 0:
+                await asyncio.sleep(min(left, _LINGER_STEP_S))
+            else:
+                return
+
+    async def _take(self, most: int, timeout_ms: int) -> list[Record]:
+        most = min(most, _RECORDS_AT_A_TIME)
+        fetched = await self._consumer.getmany(timeout_ms=timeout_ms, max_records=most)
+        return list(itertools.chain.from_iterable(fetched.values()))
+
+    async def _commit(self) -> None:
+        """A failure costs only repeats, and the next commit makes up for it."""
+        if not self._between_batches.is_set():
+            return
+        try:
+            with kafka_errors("commit"), contextlib.suppress(errors.CommitFailedError):
+                async with asyncio.timeout(_COMMIT_TIMEOUT_S):
+                    await self._consumer.commit()
+        except OutageError as error:
+            retrying.report(error)
+
+
+def _bytes_of(records: list[Record]) -> int:
+    return sum([len(record.value) for record in records if record.value])

@@ -1,0 +1,71 @@
+"""Counts what became of each record, and says so, loudly when the mapping does not fit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from upstander import telemetry
+from upstander.decode import Layout, Outcome
+from upstander.diagnosis import mapping_problems
+from upstander.moderator import Verdicts
+from upstander.records import Fault, Post, Record, Skip
+from upstander.telemetry import log
+
+_SAMPLE_SIZE = 200
+_SAMPLED_PER_BATCH = 25
+_FEWEST_TO_JUDGE_BY = 10
+
+
+class Tally:
+    def __init__(self, layouts: Mapping[str, Layout]) -> None:
+        self.totals: Counter[str] = Counter()
+        """Records by action, or as unreadable, deleted, skipped or dead_letter."""
+        self._layouts = layouts
+        self._reported: Counter[str] = Counter()
+        self._causes: Counter[str] = Counter()
+        self._samples: defaultdict[str, list[Outcome]] = defaultdict(list)
+
+    def add(
+        self, records: Sequence[Record], outcomes: Sequence[Outcome], verdicts: Verdicts
+    ) -> None:
+        telemetry.BATCH_SIZE.observe(len(records))
+        actions = verdicts.counts()
+        for outcome in [each for each in outcomes if not isinstance(each, Post) or each.deleted]:
+            if isinstance(outcome, Fault):
+                telemetry.DEAD_LETTERS.labels(outcome.reason).inc()
+                self.totals["dead_letter"] += 1
+                self._causes[outcome.reason] += 1
+            elif isinstance(outcome, Skip):
+                telemetry.SKIPS.labels(outcome.reason).inc()
+                self.totals["skipped"] += 1
+            else:
+                actions.update(deleted=1, allow=-1)
+        for action, count in (+actions).items():
+            telemetry.POSTS.labels(action).inc(count)
+            self.totals[action] += count
+        self._sample(records, outcomes)
+
+    def report(self) -> None:
+        """Logs what has happened since the last report, if anything has."""
+        if news := self.totals - self._reported:
+            log.info("records", **news)
+        if self._causes:
+            log.warning("dead letters", fix="see their headers; upstander replay", **self._causes)
+        self._reported, self._causes = self.totals.copy(), Counter()
+        for topic, sample in self._samples.items():
+            if len(sample) >= _FEWEST_TO_JUDGE_BY:
+                for problem in mapping_problems(self._layouts[topic], sample):
+                    telemetry.MAPPING_PROBLEMS.inc()
+                    log.error("the mapping does not fit", topic=topic, problem=problem)
+                sample.clear()
+
+    def _sample(self, records: Sequence[Record], outcomes: Sequence[Outcome]) -> None:
+        """A few records from across each batch, with their texts cut to bound the memory."""
+        for place in range(0, len(records), len(records) // _SAMPLED_PER_BATCH + 1):
+            sample, outcome = self._samples[records[place].topic], outcomes[place]
+            if len(sample) >= _SAMPLE_SIZE:
+                continue
+            if isinstance(outcome, Post):
+                outcome = replace(outcome, text=outcome.text[:100])
+            sample.append(outcome)

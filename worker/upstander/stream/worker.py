@@ -1,0 +1,118 @@
+"""The worker's life: wait for Kafka and Redis, run the agent, stop without losing anything."""
+
+import asyncio
+import contextlib
+import gc
+from collections import Counter
+from collections.abc import AsyncIterable
+
+from upstander.connections import retrying
+from upstander.connections.rights import worker_rights
+from upstander.connections.topics import describe, ensure_topics
+from upstander.errors import AccessError
+from upstander.moderator import Moderator
+from upstander.settings.groups import Settings
+from upstander.sinks import keys
+from upstander.sinks.opening import Sinks, open_sinks
+from upstander.stream.health import Health
+from upstander.stream.member import Member
+from upstander.stream.pipeline import Pipeline
+from upstander.stream.transport import Batch, BatchApp
+from upstander.telemetry import log
+from upstander.times import now_ms
+
+_CATCH_UP_INTERVAL_S = 1
+_REPORT_INTERVAL_S = 10
+
+
+class Worker:
+    def __init__(self, settings: Settings, moderator: Moderator) -> None:
+        self.member = Member(settings)
+        self.totals: Counter[str] = Counter()
+        """Records by what became of them."""
+        self._settings = settings
+        self._moderator = moderator
+        self._health = Health()
+
+    async def run(self) -> None:
+        """Runs until it is cancelled, then finishes its batch, commits and leaves the group.
+
+        Outages are waited out. Any other error is raised, with the batch in hand uncommitted.
+        """
+        settings = self._settings
+        log.info("starting", model=self._moderator.describe(), brokers=settings.brokers)
+        async with contextlib.AsyncExitStack() as stack:
+            if settings.http_port:
+                await stack.enter_async_context(
+                    self._health.serve(settings.http_host, settings.http_port)
+                )
+            sinks = await retrying.forever(lambda: self._connect(stack), starting=True)
+            pipeline = Pipeline(settings, self._moderator, sinks)
+            self.totals = pipeline.tally.totals
+            stack.callback(pipeline.tally.report)
+            self._health.probe = lambda: self._probe(sinks)
+            _calm_the_collector()
+            await self._serve(pipeline)
+
+    async def _connect(self, stack: contextlib.AsyncExitStack) -> Sinks:
+        settings = self._settings
+        async with contextlib.AsyncExitStack() as attempt:
+            sinks = await attempt.enter_async_context(open_sinks(settings, retrying.forever))
+            await ensure_topics(settings, settings.posts_topics)
+            rights = await worker_rights(settings, settings.group)
+            if lacking := [right for right, granted in rights.items() if not granted]:
+                raise AccessError(f"Kafka: these rights are missing: {'; '.join(lacking)}")
+            await sinks.watch.refresh()
+            stack.push_async_exit(attempt.pop_all())
+        return sinks
+
+    async def _serve(self, pipeline: Pipeline) -> None:
+        app = BatchApp("upstander", self.member, self._settings.posts_topics[0])
+
+        @app.agent(app.batches)
+        async def moderate(batches: AsyncIterable[Batch]) -> None:
+            async for batch in batches:
+                with app.failing_on_error():
+                    await pipeline.handle(batch.records)
+                    batch.done()
+
+        chores = [asyncio.create_task(each) for each in (_catch_up(pipeline), _report(pipeline))]
+        try:
+            await app.start()
+            ended, _ = await asyncio.wait([app.failure, *chores], return_when="FIRST_COMPLETED")
+            ended.pop().result()
+        except asyncio.CancelledError:
+            await self._finish()
+            raise
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await app.stop()
+
+    async def _finish(self) -> None:
+        try:
+            await asyncio.wait_for(self.member.finish(), self._settings.shutdown_grace_ms / 1000)
+        except TimeoutError:
+            log.warning("stopping with a batch unfinished; it will be read again")
+
+    async def _probe(self, sinks: Sinks) -> None:
+        await sinks.store.read([keys.MARKER])
+        await describe(self._settings, [])
+
+
+async def _catch_up(pipeline: Pipeline) -> None:
+    while True:
+        await pipeline.ledger.catch_up(due_by_ms=now_ms())
+        await asyncio.sleep(_CATCH_UP_INTERVAL_S)
+
+
+async def _report(pipeline: Pipeline) -> None:
+    while True:
+        await asyncio.sleep(_REPORT_INTERVAL_S)
+        pipeline.tally.report()
+
+
+def _calm_the_collector() -> None:
+    """A batch is thousands of short-lived objects, and by default each 700 start a collection."""
+    gc.freeze()
+    gc.set_threshold(50_000)
