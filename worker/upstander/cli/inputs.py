@@ -3,9 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import typer
+from msgspec.structs import replace
 
 from upstander.cli.terminal import err, say
 from upstander.errors import UpstanderError
@@ -16,6 +17,22 @@ from upstander.settings.groups import FileSettings
 
 _BAD_ROWS_NAMED = 100
 _PROGRESS_INTERVAL_S = 2
+_BATCH_POSTS = 4096
+_BATCH_CHARS = 2**20
+
+
+class NumberedPost(NamedTuple):
+    position: int
+    """Among the file's rows, from 1."""
+    line: int
+    post: Post
+
+    @property
+    def id(self) -> str:
+        return self.post.id or str(self.position)
+
+    def with_id(self) -> "NumberedPost":
+        return self._replace(post=replace(self.post, id=self.id))
 
 
 class Reading:
@@ -32,8 +49,6 @@ class Reading:
         columns = {field: name for field, name in chosen.items() if name}
         self._file = InputFile(path, settings.format, settings.encoding, columns)
         self._tolerant = tolerant
-        self.line = 0
-        """Where the latest row starts."""
         self._rows = 0
         self._bad_rows = 0
 
@@ -49,16 +64,10 @@ class Reading:
             if not self._tolerant:
                 raise typer.Exit(1)
 
-    @property
-    def position(self) -> int:
-        """Of the latest row, from 1, counting bad rows too."""
-        return self._rows
-
     def rows(self, required: Sequence[str] = ()) -> Iterator[Row]:
         next_report = time.monotonic() + _PROGRESS_INTERVAL_S
         for row in read_rows(self._file, required):
             self._rows += 1
-            self.line = row.line
             if isinstance(row, BadRow):
                 self.reject(row)
             else:
@@ -67,13 +76,29 @@ class Reading:
                 err.print(f"{self._rows:,} rows read", style="dim")
                 next_report = time.monotonic() + _PROGRESS_INTERVAL_S
 
-    def posts(self) -> Iterator[Post]:
+    def batches(self, size: int = _BATCH_POSTS) -> Iterator[list[NumberedPost]]:
+        """Posts in order. A file that breaks off gives those before the break, and then raises."""
+        batch: list[NumberedPost] = []
+        chars = 0
+        try:
+            for item in self._posts():
+                batch.append(item)
+                chars += len(item.post.text)
+                if len(batch) == size or chars > _BATCH_CHARS:
+                    yield batch
+                    batch, chars = [], 0
+        except UpstanderError:
+            yield batch
+            raise
+        yield batch
+
+    def _posts(self) -> Iterator[NumberedPost]:
         for row in self.rows():
             post = make_post(row.fields, self._file.columns.get("text", "text"))
             if isinstance(post, Fault):
                 self.reject(BadRow(row.line, post.detail))
             else:
-                yield post
+                yield NumberedPost(self._rows, row.line, post)
 
     def reject(self, row: BadRow) -> None:
         self._bad_rows += 1

@@ -6,14 +6,17 @@ from typing import Annotated
 
 import typer
 
-from upstander.cli import build, score
+from upstander.cli import build, check, demo, erase, lookup, rebuild, replay, run, score, send, tail
 from upstander.cli.options import with_settings
 from upstander.cli.terminal import say
 from upstander.errors import UpstanderError
 
 # Typer's own tracebacks can show local variables, which hold posts and passwords.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (score.score, build.train):
+for command in (
+    *(demo.demo, run.run, check.check, score.score, send.send, tail.tail, lookup.lookup),
+    *(erase.erase, replay.replay, rebuild.rebuild, build.train),
+):
     app.command()(with_settings(command))
 app.command()(build.export)
 

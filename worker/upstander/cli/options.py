@@ -61,7 +61,7 @@ def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     option = typer.Option(
         None, help=field.description, show_default=shown, rich_help_panel=panel, metavar="VALUE"
     )
-    return _parameter(name, bool if field.annotation is bool else str, option)
+    return _parameter(name, bool if field.annotation in (bool, bool | None) else str, option)
 
 
 def _parameter(name: str, kind: type, option: Any) -> inspect.Parameter:

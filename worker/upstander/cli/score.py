@@ -1,7 +1,6 @@
 """`upstander score`: verdicts for a file or one text, with no broker."""
 
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -9,24 +8,14 @@ import msgspec
 from typer import Argument, BadParameter, Option
 
 from upstander.cli import terminal
-from upstander.cli.inputs import Reading
+from upstander.cli.inputs import NumberedPost, Reading
 from upstander.cli.models import load_moderator
-from upstander.errors import UpstanderError
 from upstander.fields import whole_characters
 from upstander.files.lines import STDIN
 from upstander.files.rows import BadRow
 from upstander.moderator import Moderator
-from upstander.records import Verdict
+from upstander.records import Post, Verdict
 from upstander.settings.groups import FileSettings, ModelSettings
-
-_BATCH_POSTS = 4096
-_BATCH_CHARS = 4 * 2**20
-
-
-class _Item(msgspec.Struct):
-    id: str
-    text: str
-    line: int
 
 
 def score(
@@ -42,37 +31,14 @@ def score(
     terminal.say(moderator.describe())
     if sys.stdout.isatty():
         terminal.print_heading()
+    given = [NumberedPost(n, n, Post(whole_characters(t))) for n, t in enumerate(text or [], 1)]
     with Reading(file or STDIN, file_settings) as reading:
-        items: Iterable[_Item] = (
-            [_Item(str(n), whole_characters(each), n) for n, each in enumerate(text, 1)]
-            if text
-            else (
-                _Item(post.id or str(reading.position), post.text, reading.line)
-                for post in reading.posts()
-            )
-        )
-        for batch in _batches(items):
+        for batch in [given] if given else reading.batches():
             _print_verdicts(batch, moderator, reading)
 
 
-def _batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
-    batch: list[_Item] = []
-    chars = 0
-    try:
-        for item in items:
-            batch.append(item)
-            chars += len(item.text)
-            if len(batch) == _BATCH_POSTS or chars > _BATCH_CHARS:
-                yield batch
-                batch, chars = [], 0
-    except UpstanderError:  # A file that breaks off still gives what came before.
-        yield batch
-        raise
-    yield batch
-
-
-def _print_verdicts(batch: list[_Item], moderator: Moderator, reading: Reading) -> None:
-    verdicts = moderator.judge([item.text for item in batch])
+def _print_verdicts(batch: list[NumberedPost], moderator: Moderator, reading: Reading) -> None:
+    verdicts = moderator.judge([item.post.text for item in batch])
     show = _print_row if sys.stdout.isatty() else _print_json
     for index, item in enumerate(batch):
         if index in verdicts.failed:
@@ -82,10 +48,10 @@ def _print_verdicts(batch: list[_Item], moderator: Moderator, reading: Reading) 
     sys.stdout.flush()
 
 
-def _print_row(item: _Item, verdict: Verdict) -> None:
+def _print_row(item: NumberedPost, verdict: Verdict) -> None:
     action = "unreadable" if verdict.unreadable else verdict.action
-    terminal.print_row(action, verdict.score, item.id, item.text)
+    terminal.print_row(action, verdict.score, item.id, item.post.text)
 
 
-def _print_json(item: _Item, verdict: Verdict) -> None:
+def _print_json(item: NumberedPost, verdict: Verdict) -> None:
     terminal.print_json({"id": item.id, **msgspec.to_builtins(verdict)})

@@ -10,7 +10,13 @@ from rich.text import Text
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
-_ACTION_STYLES = {"flag": "bold red", "review": "yellow", "retract": "cyan", "allow": "green"}
+_ACTION_STYLES = {
+    "flag": "bold red",
+    "review": "yellow",
+    "retract": "cyan",
+    "allow": "green",
+    "incident": "bold magenta",
+}
 _CONTROLS = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]")
 _LONGEST_SHOWN = 300
 
@@ -33,11 +39,11 @@ def print_heading() -> None:
     out.print(f"{'ACTION':<11}{'SCORE':<7}{'POST':<13}TEXT", style="bold")
 
 
-def print_row(action: str, score: float, post_id: str, text: str) -> None:
+def print_row(action: str, score: float | None, post_id: str, text: str) -> None:
     """One row of a table that streams, so its columns have fixed widths."""
     row = Text.assemble(
         (f"{action:<11}", _ACTION_STYLES.get(action, "dim")),
-        f"{score:<7.2f}",
+        " " * 7 if score is None else f"{score:<7.2f}",
         (f"{inert(post_id):<12} ", "dim"),
         inert(text),
     )

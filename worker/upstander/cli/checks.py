@@ -1,0 +1,136 @@
+"""The checks behind `upstander check`. One that fails does not stop those that can still run."""
+
+from collections.abc import AsyncIterator
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from upstander.cli.models import load_moderator
+from upstander.cli.terminal import inert
+from upstander.connections import topics
+from upstander.connections.kafka import connection
+from upstander.connections.reading import read_latest
+from upstander.connections.redis import inspect_server, open_redis
+from upstander.connections.rights import worker_rights
+from upstander.decode import Decoder, Outcome
+from upstander.diagnosis import absent_fields, mapping_problems
+from upstander.errors import UpstanderError
+from upstander.moderator import Moderator
+from upstander.records import Fault, Post, Record, Skip
+from upstander.settings.groups import Settings
+from upstander.sinks.store import Store
+from upstander.stream.pipeline import decoders_for
+
+_SAMPLE_SIZE = 200
+
+
+class Finding(NamedTuple):
+    status: Literal["ok", "note", "FAILED", ""]
+    text: str
+
+
+Findings = AsyncIterator[Finding]
+
+
+async def run_checks(settings: Settings, show: int) -> Findings:
+    moderator = None
+    try:
+        moderator = load_moderator(settings)
+        yield Finding("ok", f"Model: {moderator.describe()}")
+    except UpstanderError as error:
+        yield Finding("FAILED", f"Model: {error}")
+    for findings in (_redis(settings), _kafka(settings, moderator, show)):
+        async for finding in _caught(findings):
+            yield finding
+
+
+async def _caught(findings: Findings) -> Findings:
+    try:
+        async for finding in findings:
+            yield finding
+    except UpstanderError as error:
+        yield Finding("FAILED", str(error))
+
+
+async def _redis(settings: Settings) -> Findings:
+    async with open_redis(settings) as redis:
+        info = await inspect_server(redis)
+        await Store(redis, settings.retention_days).try_out()
+    yield Finding("ok", "Redis: reads, writes and scripts work")
+    if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
+        yield Finding("note", "Redis: when full it evicts flags; set maxmemory-policy noeviction")
+    if info.get("aof_enabled") == 0:
+        yield Finding("note", "Redis: after a restart it may need a rebuild; set appendonly yes")
+
+
+async def _kafka(settings: Settings, moderator: Moderator | None, show: int) -> Findings:
+    brokers = (await topics.describe(settings, [])).brokers
+    checks = [_broker(settings, address) for address in brokers]
+    checks += [_rights(settings), *(_topic(settings, topic) for topic in settings.all_topics)]
+    checks += [
+        _records(settings, topic, decoder, moderator, show)
+        for topic, decoder in decoders_for(settings).items()
+    ]
+    for findings in checks:
+        async for finding in _caught(findings):
+            yield finding
+
+
+async def _broker(settings: Settings, address: str) -> Findings:
+    async with connection(settings, address):
+        yield Finding("ok", f"Broker {address}")
+
+
+async def _rights(settings: Settings) -> Findings:
+    for right, granted in (await worker_rights(settings, settings.group)).items():
+        yield Finding("ok", right) if granted else Finding("FAILED", f"{right}: not granted")
+
+
+async def _topic(settings: Settings, topic: str) -> Findings:
+    cluster = await topics.describe(settings, [topic])
+    if topic not in cluster.partitions:
+        if topic not in settings.posts_topics:
+            await topics.create_topic(
+                settings, cluster, topic, settings.retention_days, only_try=True
+            )
+            yield Finding("ok", f"Topic {topic}: missing, and the worker may create it")
+        return
+    yield Finding("ok", f"Topic {topic}: {cluster.partitions[topic]} partitions")
+    wanted = topics.config_for(settings, topic, settings.retention_days).get("cleanup.policy")
+    policy = (await topics.topic_config(settings, topic)).get("cleanup.policy")
+    if wanted and policy and set(policy.split(",")) != set(wanted.split(",")):
+        yield Finding("note", f"Topic {topic}: cleanup.policy is {policy}, and should be {wanted}")
+
+
+async def _records(
+    settings: Settings, topic: str, decoder: Decoder, moderator: Moderator | None, show: int
+) -> Findings:
+    records = await read_latest(settings, topic, max(_SAMPLE_SIZE, show))
+    if not records:
+        yield Finding("note", f"Records of {topic}: there are none, so the mapping is untried")
+        return
+    outcomes = [decoder.decode(record) for record in records]
+    posts = [outcome for outcome in outcomes if isinstance(outcome, Post)]
+    problems = mapping_problems(decoder.layout, outcomes)
+    summary = "; ".join(problems) or f"{len(posts)} of the latest {len(records)} are posts"
+    yield Finding("FAILED" if problems else "ok", f"Records of {topic}: {summary}")
+    for record, outcome in zip(records[:show], outcomes, strict=False):
+        reading = _as_read(record, outcome, decoder, moderator)
+        yield Finding("", f"{record.partition}:{record.offset} {reading}")
+    if posts and not problems:
+        for field in absent_fields(decoder.layout, posts):
+            yield Finding("note", f"Records of {topic}: none of them has {field}_field")
+        if all(post.id is None for post in posts):
+            yield Finding("note", "Posts without ids cannot be edited or deleted: see id_field")
+
+
+def _as_read(
+    record: Record, outcome: Outcome, decoder: Decoder, moderator: Moderator | None
+) -> str:
+    if isinstance(outcome, Skip | Fault):
+        fate = outcome.detail if isinstance(outcome, Fault) else "skipped"
+        value = (record.value or b"")[:1000].decode(errors="replace")
+        return f"{outcome.reason} ({fate}): {inert(value)}"
+    fields = msgspec.to_builtins(outcome) | {"id": decoder.id_of(outcome, record)}
+    action = f"{moderator.judge([outcome.text])[0].action}: " if moderator else ""
+    return action + " ".join(f"{name}={inert(repr(value))}" for name, value in fields.items())

@@ -1,0 +1,27 @@
+"""`upstander demo`: the real worker, with nothing else to install or start."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from upstander.cli.inputs import Reading
+from upstander.cli.models import load_moderator
+from upstander.cli.running import run_async
+from upstander.errors import MissingExtraError
+from upstander.settings.groups import FileSettings, ModelSettings
+
+
+def demo(
+    model_settings: ModelSettings,
+    file_settings: FileSettings,
+    file: Annotated[Path | None, Argument(help="Your own posts, instead of the samples.")] = None,
+) -> None:
+    """Run the worker on an embedded broker and Redis, and watch it flag posts."""
+    try:
+        from upstander.cli.showcase import SAMPLES, showcase
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("demo", error) from error
+
+    with Reading(file or SAMPLES, file_settings) as reading:
+        run_async(showcase(load_moderator(model_settings), reading, is_sample=file is None))

@@ -1,0 +1,35 @@
+"""`upstander erase`: remove a post, an author or a target."""
+
+from upstander.cli.lookup import AuthorOption, PostOption, TargetOption
+from upstander.cli.running import run_async
+from upstander.erasures import Subject
+from upstander.settings.groups import StoreSettings
+
+
+def erase(
+    settings: StoreSettings,
+    post: PostOption = None,
+    author: AuthorOption = None,
+    target: TargetOption = None,
+) -> None:
+    """Remove a post, an author or a target from Redis and incidents, and write tombstones."""
+    run_async(_erase(settings, Subject.one_of(post, author, target)))
+
+
+async def _erase(settings: StoreSettings, subject: Subject) -> None:
+    from upstander.connections.topics import topic_config
+    from upstander.sinks import erasing
+    from upstander.sinks.opening import open_sinks
+
+    async with open_sinks(settings) as sinks:
+        done = await erasing.erase(sinks, subject)
+    print(f"Erased {done.posts:,} posts and {done.incidents:,} incidents. Not reached:")
+    for topic in (settings.flags_topic, settings.incidents_topic):
+        policy = (await topic_config(settings, topic)).get("cleanup.policy", "")
+        until = (
+            "Kafka compacts it" if "compact" in policy else "they expire, unless it is compacted"
+        )
+        print(f"- earlier events in {topic}, until {until}")
+    print(f"- any dead letters in {settings.dead_letter_topic}, until they expire")
+    print(f"- the posts themselves, in {settings.posts_topic}")
+    print("- Redis snapshots and backups, and copies that consumers keep")

@@ -1,0 +1,41 @@
+"""Prints events, incidents and erasures, for a person or as JSON Lines."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from upstander.cli import terminal
+from upstander.records import Erased, Event, Incident
+
+JsonOption = Annotated[
+    bool | None, Option("--json/--table", help="By default, a table on a terminal and else JSON.")
+]
+
+
+def kind_of(message: Event | Incident | Erased) -> str:
+    if isinstance(message, Event):
+        return message.action
+    return "incident" if isinstance(message, Incident) else "erased"
+
+
+def print_message(message: Event | Incident | Erased, as_json: bool | None) -> None:
+    if as_json or (as_json is None and not sys.stdout.isatty()):
+        terminal.print_json(message)
+        sys.stdout.flush()
+    elif isinstance(message, Event):
+        score = None if message.deleted else message.score
+        terminal.print_row(message.action, score, message.post_id, _summary(message))
+    elif isinstance(message, Incident):
+        size = f"{message.post_count} posts by {message.author_count}"
+        state = size if message.status == "open" else message.status
+        summary = f"{message.kind} at {message.target_id}: {state}"
+        terminal.print_row("incident", None, message.incident_id[:8], summary)
+    else:
+        terminal.print_row("erased", None, message.id, message.erased)
+
+
+def _summary(event: Event) -> str:
+    who = " > ".join(filter(None, (event.author_id, ", ".join(event.targets))))
+    what = "(deleted)" if event.deleted else event.text
+    return ": ".join(filter(None, (who, what)))

@@ -1,0 +1,41 @@
+"""`upstander lookup`: what stands for a post, an author or a target."""
+
+from typing import Annotated
+
+from typer import Option
+
+from upstander.cli import events
+from upstander.cli.running import run_async
+from upstander.cli.terminal import say
+from upstander.erasures import Subject
+from upstander.settings.groups import RedisSettings
+
+PostOption = Annotated[str | None, Option(help="A post's id.")]
+AuthorOption = Annotated[str | None, Option(help="An author's id.")]
+TargetOption = Annotated[str | None, Option(help="A target's id.")]
+
+
+def lookup(
+    settings: RedisSettings,
+    post: PostOption = None,
+    author: AuthorOption = None,
+    target: TargetOption = None,
+    as_json: events.JsonOption = None,
+) -> None:
+    """Show the flags and open incidents of a post, an author or a target."""
+    from upstander.client.lookup import look_up
+    from upstander.connections.redis import open_redis
+    from upstander.sinks.store import Store
+
+    subject = Subject.one_of(post, author, target)
+
+    async def show() -> None:
+        async with open_redis(settings) as redis:
+            found = await look_up(Store(redis, settings.retention_days), subject)
+        for incident in found.incidents:
+            events.print_message(incident, as_json)
+        for flag in found.flags:
+            events.print_message(flag, as_json)
+        say(f"{len(found.flags):,} flagged or in review; {len(found.incidents):,} open incidents.")
+
+    run_async(show())

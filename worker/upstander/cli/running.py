@@ -1,0 +1,38 @@
+"""Runs a command's coroutine. Kafka and Faust are imported late, so that `score` starts fast."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Coroutine
+from typing import Any, Literal, TypeVar
+
+import typer
+
+T = TypeVar("T")
+
+_INTERRUPTED = 130
+
+
+def run_async(
+    work: Coroutine[Any, Any, T],
+    *,
+    endless: bool = False,
+    log_format: Literal["auto", "json", "console"] = "console",
+    log_level: int = logging.WARNING,
+) -> T:
+    """SIGINT and SIGTERM cancel the work. That is how `endless` work ends, with status 0."""
+    import uvloop
+
+    from upstander.telemetry import configure_logging
+
+    async def cancel_on_signals() -> T:
+        task = asyncio.ensure_future(work)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        return await task
+
+    configure_logging(log_format, log_level)
+    try:
+        return uvloop.run(cancel_on_signals())
+    except asyncio.CancelledError:
+        raise typer.Exit(0 if endless else _INTERRUPTED) from None

@@ -1,0 +1,57 @@
+"""`upstander send`: a file of posts onto the posts topic."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+from typer import Argument
+
+from upstander.cli.inputs import NumberedPost, Reading
+from upstander.cli.running import run_async
+from upstander.cli.terminal import say
+from upstander.files.rows import BadRow
+from upstander.settings.groups import FileSettings, KafkaSettings
+
+if TYPE_CHECKING:
+    from upstander.connections.producer import Producer
+
+
+def send(
+    file: Annotated[Path, Argument(help="A file of posts, or - for stdin.")],
+    settings: KafkaSettings,
+    file_settings: FileSettings,
+) -> None:
+    """Publish a file of posts, in Upstander's post format and keyed by id."""
+    with Reading(file, file_settings) as reading:
+        run_async(_send_all(settings, reading))
+
+
+async def _send_all(settings: KafkaSettings, reading: Reading) -> None:
+    from upstander.connections.producer import open_producer
+    from upstander.connections.topics import ensure_topics
+
+    topic, sent = settings.posts_topics[0], 0
+    await ensure_topics(settings, [topic])
+    async with open_producer(settings) as producer:
+        try:
+            for batch in reading.batches():
+                sent += await publish_posts(producer, topic, batch, reading)
+        finally:
+            say(f"Sent {sent:,} posts to {topic}.")
+
+
+async def publish_posts(
+    producer: "Producer", topic: str, batch: list[NumberedPost], reading: Reading
+) -> int:
+    """Returns how many the broker took. Those too large for it are reported as bad rows."""
+    from upstander.connections.producer import Message
+
+    messages = [
+        Message(topic, post.id.encode() if post.id else None, msgspec.json.encode(post))
+        for _, _, post in batch
+    ]
+    refused = set(await producer.offer(messages))
+    for item, message in zip(batch, messages, strict=True):
+        if refused and message in refused:
+            reading.reject(BadRow(item.line, f"larger than max.message.bytes of {topic}"))
+    return len(messages) - len(refused)

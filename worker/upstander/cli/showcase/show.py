@@ -1,0 +1,127 @@
+"""Sends posts through a real worker, prints what comes out, and sums it up."""
+
+import asyncio
+import contextlib
+import itertools
+import statistics
+import time
+from collections import Counter
+from pathlib import Path
+
+from upstander.cli import events, terminal
+from upstander.cli.inputs import NumberedPost, Reading
+from upstander.cli.send import publish_posts
+from upstander.cli.showcase.embedded import EmbeddedBroker, embedded_redis
+from upstander.client.following import follow
+from upstander.connections.producer import Producer, open_producer
+from upstander.moderator import Moderator
+from upstander.records import Erased, Event, Post
+from upstander.settings.groups import Settings
+from upstander.stream.worker import Worker
+from upstander.times import to_ms
+
+SAMPLES = Path(__file__).with_name("samples.jsonl")
+
+_SAMPLE_PAUSE_S = 0.06
+_BURST_POSTS = 5000
+_CHUNK_POSTS = 500  # The embedded broker drops old records, so the sender stays close behind.
+
+
+async def showcase(moderator: Moderator, reading: Reading, is_sample: bool) -> None:
+    terminal.say(f"Starting a broker, Redis and the worker, with {moderator.describe()}")
+    broker = EmbeddedBroker()
+    with embedded_redis() as redis_url:
+        # Built without reading the environment, which may name a real cluster.
+        settings = Settings.model_construct(
+            brokers=broker.address,
+            redis_url=redis_url,
+            include_text=True,
+            incident_update_ms=0,
+            fetch_wait_ms=10,  # The embedded broker always holds an empty fetch in full.
+        )
+        broker.create(settings.all_topics)
+        worker = Worker(settings, moderator)
+        async with open_producer(settings) as producer:
+            show = _Show(settings, worker, producer, reading)
+            playing = asyncio.create_task(show.play(is_sample))
+            tasks = [playing, asyncio.create_task(worker.run()), asyncio.create_task(show.watch())]
+            try:
+                ended, _ = await asyncio.wait(tasks, return_when="FIRST_COMPLETED")
+                ended.pop().result()
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+
+
+class _Show:
+    def __init__(
+        self, settings: Settings, worker: Worker, producer: Producer, reading: Reading
+    ) -> None:
+        self._settings = settings
+        self._worker = worker
+        self._producer = producer
+        self._reading = reading
+        self._sent = 0
+        self._shown: set[str] = set()
+        self._latencies_ms: list[float] = []
+        self._incidents: set[str] = set()
+
+    async def play(self, is_sample: bool) -> None:
+        await self._worker.member.has_joined.wait()
+        terminal.print_heading()
+        harmless = []
+        started = time.perf_counter()
+        for batch in self._reading.batches(1 if is_sample else _CHUNK_POSTS):
+            allowed = self._worker.totals["allow"]
+            await self._send([item.with_id() for item in batch])
+            if is_sample:
+                await asyncio.sleep(_SAMPLE_PAUSE_S)
+                await self._wait_for_worker()
+                harmless += batch * (self._worker.totals["allow"] - allowed)
+        await self._wait_for_worker()
+        rate, totals = self._sent / (time.perf_counter() - started), self._worker.totals.copy()
+        await self.watch(stop_at_end=True)
+        self._print_counts(totals)
+        if harmless:
+            rate = await self._burst(harmless)
+        burst = f", in a burst of {_BURST_POSTS:,} harmless ones" if harmless else ""
+        terminal.out.print(f"Rate: {rate:,.0f} posts a second{burst}")
+
+    async def watch(self, stop_at_end: bool = False) -> None:
+        messages = follow(self._settings, None, True, stop_at_end)
+        async with contextlib.aclosing(messages):
+            async for message in messages:
+                if isinstance(message, Erased) or message.event_id in self._shown:
+                    continue
+                self._shown.add(message.event_id)
+                if isinstance(message, Event):
+                    self._latencies_ms.append(time.time() * 1000 - to_ms(message.received_at))
+                else:
+                    self._incidents.add(message.incident_id)
+                events.print_message(message, as_json=False)
+
+    async def _send(self, batch: list[NumberedPost]) -> None:
+        await self._wait_for_worker(slack=_CHUNK_POSTS)
+        topic = self._settings.posts_topic
+        self._sent += await publish_posts(self._producer, topic, batch, self._reading)
+
+    async def _wait_for_worker(self, slack: int = 0) -> None:
+        while self._worker.totals.total() < self._sent - slack:  # noqa: ASYNC110
+            await asyncio.sleep(0.002)
+
+    async def _burst(self, harmless: list[NumberedPost]) -> float:
+        """The samples go at a pace for reading, so the rate needs a run of its own."""
+        copies = (item._replace(post=Post(item.post.text)) for item in itertools.cycle(harmless))
+        started = time.perf_counter()
+        for _ in range(_BURST_POSTS // _CHUNK_POSTS):
+            await self._send(list(itertools.islice(copies, _CHUNK_POSTS)))
+        await self._wait_for_worker()
+        return _BURST_POSTS / (time.perf_counter() - started)
+
+    def _print_counts(self, totals: Counter[str]) -> None:
+        counts = ", ".join(f"{count:,} {name}" for name, count in totals.most_common())
+        terminal.out.print(f"\n{self._sent:,} posts: {counts}; {len(self._incidents)} incidents")
+        if latencies := self._latencies_ms:
+            middle, worst = statistics.median(latencies), max(latencies)
+            terminal.out.print(f"Post to flag: {middle:.0f} ms at the median, {worst:.0f} at most")

@@ -1,0 +1,7 @@
+"""For alert consumers: follow flags and incidents, and look them up. See docs/reading.md."""
+
+from upstander.client.client import Client
+from upstander.client.lookup import Findings
+from upstander.records import Erased, Event, Incident
+
+__all__ = ["Client", "Erased", "Event", "Findings", "Incident"]
