@@ -1,0 +1,176 @@
+"""Incidents, and how alert consumers read them."""
+
+import asyncio
+import itertools
+import os
+import signal
+import subprocess
+import sys
+
+import hypothesis
+import pytest
+from hypothesis import strategies as st
+
+from tests.support.deployment import json_lines
+from tests.support.posts import ABUSIVE, CLEAN, abuse, at, expected_incidents, members
+from tests.support.servers import wait_for
+from upstander.client import Client, Event, Incident
+
+
+def pile_on(target, authors=5):
+    return [abuse(f"{target}-{n}", f"a{n}", target, minute=n) for n in range(authors)]
+
+
+def test_an_incident_opens_grows_and_is_withdrawn_under_one_id(deployment):
+    deployment.start()
+    posts = pile_on("t", authors=6)
+    deletes = [{"id": post["id"], "deleted": True} for post in posts]
+    for step in (posts[:4], posts[4:5], posts[:5], posts[5:], deletes[:1], deletes[1:2]):
+        deployment.send(*step)
+        deployment.catch_up()
+
+    updates = json_lines(deployment.command("tail", "--no-follow", "--only", "incident").stdout)
+    assert [(u["version"], u["status"], u["post_count"]) for u in updates] == [
+        (1, "open", 5),
+        (2, "open", 6),
+        (3, "open", 5),
+        (4, "withdrawn", 0),
+    ]
+    assert len({update["incident_id"] for update in updates}) == 1
+    assert updates[0]["author_ids"] == ["a0", "a1", "a2", "a3", "a4"]
+    assert deployment.open_incidents() == []
+
+
+def test_growth_that_is_held_back_is_told_later(deployment):
+    deployment.start(incident_update_ms=3000)
+    posts = pile_on("t", authors=9)
+    for post in posts:
+        deployment.send(post)
+        wait_for(
+            lambda post=post: deployment.redis.exists(f"upstander:flag:{post['id']}"), "a flag"
+        )
+    deployment.catch_up()
+    [incident] = deployment.open_incidents()
+    assert incident["post_count"] == 9
+    assert incident["version"] < 5
+
+
+def test_mentions_name_the_target_when_asked_to(deployment):
+    deployment.start(targets_from_mentions=True)
+    mentions = ["@Sam", "@sam, @Kim", "(@SAM) me@example.com"]
+    deployment.send(*(abuse(n, "a", text=f"{m} {ABUSIVE}") for n, m in enumerate(mentions)))
+    deployment.catch_up()
+    assert members(deployment.open_incidents()) == [("repeat_harassment", "sam", ["0", "1", "2"])]
+    assert deployment.standing_flags()["1"]["mentions"] == ["sam", "kim"]
+
+
+def test_lookup_answers_by_post_author_and_target(deployment):
+    deployment.start()
+    deployment.send(*pile_on("t"), abuse("other", "a0", "u"), abuse("late", "a9", "t", minute=900))
+    deployment.catch_up()
+
+    def lookup(*question):
+        found = json_lines(deployment.command("lookup", *question).stdout)
+        return sorted(each.get("post_id") or each["kind"] for each in found)
+
+    assert lookup("--post", "t-1") == ["pile_on", "t-1"]
+    assert lookup("--post", "late") == ["late"]
+    assert lookup("--author", "a0") == ["other", "pile_on", "t-0"]
+    assert lookup("--target", "t") == ["late", "pile_on", "t-0", "t-1", "t-2", "t-3", "t-4"]
+    assert lookup("--target", "nobody*") == []
+    assert "exactly one" in deployment.command("lookup", status=1).stderr
+
+
+def test_tail_filters_follows_and_resumes(deployment):
+    deployment.start()
+    deployment.send(abuse("1", "ann", "t"), abuse("2", "bob\x1b[31m", "t"))
+    deployment.catch_up()
+
+    def tail(*options):
+        return deployment.command("tail", "--no-follow", *options).stdout
+
+    assert [event["post_id"] for event in json_lines(tail("--author", "ann"))] == ["1"]
+    assert "bob [31m > t" in tail("--table")
+    group = ["--group", f"{deployment.group}-alerts"]
+    assert len(json_lines(tail(*group))) == 2
+    deployment.send(abuse("3"))
+    command = [sys.executable, "-m", "upstander", "tail", *group]
+    env = os.environ | deployment.environment()
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as following:
+        assert json_lines(following.stdout.readline())[0]["post_id"] == "3"
+        following.send_signal(signal.SIGINT)
+        assert following.wait(20) == 0
+
+
+def test_the_client_drops_repeats_and_overtaken_events(deployment):
+    deployment.start()
+    deployment.send(*pile_on("t"), abuse("e"), {"id": "e", "revision": 2, "text": CLEAN})
+    deployment.catch_up()
+    for topic in (deployment.flags, deployment.incidents):
+        for record in deployment.records(topic):
+            deployment.send(record.value(), topic=topic, key=record.key())
+
+    async def read():
+        settings = {
+            k: v for k, v in deployment.settings.items() if k.endswith(("topic", "url", "brokers"))
+        }
+        async with Client(**settings) as client:
+            return [m async for m in client.tail(stop_at_end=True)], await client.lookup(target="t")
+
+    messages, found = asyncio.run(read())
+    actions = [m.action for m in messages if isinstance(m, Event) and m.post_id == "e"]
+    assert actions == ["flag", "retract"]
+    assert len(messages) == 8
+    assert found.incidents == [m for m in messages if isinstance(m, Incident)]
+
+
+@st.composite
+def histories(draw):
+    """Posts, each with its revisions, and records of those in any order, partition and number."""
+    records, standing = [], []
+    for number in range(draw(st.integers(8, 25))):
+        post = {
+            "id": f"p{number}",
+            "author_id": f"a{draw(st.integers(0, 6))}",
+            "target_id": draw(st.sampled_from(["t", "t", "t", "u"])),
+            "created_at": at(draw(st.integers(0, 90) | st.integers(0, 3000))),
+        }
+        texts = draw(st.lists(st.sampled_from([ABUSIVE, ABUSIVE, CLEAN]), min_size=1, max_size=3))
+        versions = [post | {"text": text, "revision": n} for n, text in enumerate(texts, 1)]
+        if draw(st.integers(0, 5)) == 5:
+            versions.append({"id": post["id"], "revision": len(texts), "deleted": True})
+        elif texts[-1] == ABUSIVE:
+            standing.append(versions[-1])
+        for version in versions:
+            partitions = draw(st.lists(st.integers(0, 3), min_size=1, max_size=2))
+            records += [(version, partition) for partition in partitions]
+    return draw(st.permutations(records)), standing
+
+
+@pytest.mark.apache_kafka
+def test_two_replicas_end_where_a_simple_model_does(deployment):
+    deployment.start().joined()
+    deployment.start().joined()
+    expected, runs = [], itertools.count()
+
+    @hypothesis.given(histories())
+    @hypothesis.settings(max_examples=20, phases=[hypothesis.Phase.generate])
+    def holds(history):
+        records, standing = history
+        run = next(runs)
+
+        def apart(post):
+            return post | {
+                name: f"{run}-{post[name]}" for name in ("id", "target_id") if name in post
+            }
+
+        for post, partition in records:
+            deployment.send(apart(post), partition=partition)
+        expected.extend(map(apart, standing))
+        deployment.catch_up()
+        flags = {key: flag["revision"] for key, flag in deployment.standing_flags().items()}
+        assert flags == {post["id"]: post["revision"] for post in expected}
+        assert members(deployment.open_incidents()) == expected_incidents(expected)
+
+    holds()
+    assert {kind for kind, *_ in expected_incidents(expected)} == {"pile_on", "repeat_harassment"}

@@ -1,0 +1,90 @@
+"""Erasure, and Redis after it has lost its data."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.posts import CLEAN, abuse, numbered
+from tests.support.servers import wait_for
+
+
+def everything_in(redis):
+    """All keys and values, as one string."""
+    keys = redis.keys()
+    values = [redis.get(k) if redis.type(k) == "string" else redis.zrange(k, 0, -1) for k in keys]
+    return repr((keys, values))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "posts_left", "incidents_left"),
+    [
+        ("post", "first-post", 8, {"pile_on": 7}),
+        ("author", "mallory", 6, {"pile_on": 5}),
+        ("target", "victim", 1, {}),
+    ],
+)
+def test_what_is_erased_stays_erased(deployment, kind, name, posts_left, incidents_left):
+    replica = deployment.start()
+    deployment.send(
+        *(abuse(post_id, "mallory", "victim") for post_id in ("first-post", "m2", "m3")),
+        *(abuse(f"p{n}", f"a{n}", "victim") for n in range(5)),
+        abuse("bystander", "a0", "someone"),
+    )
+    deployment.catch_up()
+
+    def assert_erased():
+        assert name not in everything_in(deployment.redis)
+        assert len(deployment.standing_flags()) == posts_left
+        assert {i["kind"]: i["post_count"] for i in deployment.open_incidents()} == incidents_left
+        for topic in (deployment.flags, deployment.incidents):
+            assert name not in repr(deployment.compacted(topic))
+
+    assert "Not reached" in deployment.command("erase", f"--{kind}", name).stdout
+    assert_erased()
+    [erasure] = deployment.records(deployment.erasures)
+    assert name.encode() not in erasure.key() + erasure.value()
+
+    deployment.send(abuse("first-post", "mallory", "victim"))  # The platform sends it again.
+    deployment.catch_up()
+    assert_erased()
+
+    replica.stop()
+    deployment.redis.flushall()
+    deployment.command("rebuild")
+    assert_erased()
+
+    replayer = deployment.start(group=f"{deployment.group}-replay")
+    wait_for(
+        lambda: "upstander_batch_size_sum 10.0" in replayer.joined().get("/metrics")[1], "a replay"
+    )
+    assert_erased()
+
+    now = datetime.now(UTC).isoformat()
+    deployment.send(abuse("later", "mallory", "victim", created_at=now))
+    wait_for(lambda: deployment.redis.exists("upstander:flag:later"), "a later post's flag")
+
+
+def test_a_loss_is_noticed_and_rebuilding_restores_flags_and_incidents(deployment):
+    replica = deployment.start()
+    repeats = [abuse(f"r{n}", "mallory", "victim", revision=1) for n in range(3)]
+    deployment.send(*numbered(3000), *repeats, abuse("edited", revision=1))
+    deployment.catch_up()
+    flags, incidents = deployment.standing_flags(), deployment.compacted(deployment.incidents)
+    assert len(incidents) > 10
+
+    deployment.redis.flushall()
+    replica.wait_for_log("Redis has lost its data")
+    deployment.send({"id": "edited", "revision": 2, "text": CLEAN})
+    deployment.catch_up()
+    deployment.command("rebuild")
+    del flags["edited"]
+    assert deployment.standing_flags() == flags
+    assert deployment.cached("upstander:incident:") == incidents
+    assert all(deployment.redis.ttl(key) > 0 for key in deployment.redis.scan_iter())
+    assert "Restored 0 posts" in deployment.command("rebuild").stdout
+
+    deployment.send({"id": "r0", "deleted": True})
+    deployment.catch_up()
+    [repeat] = [each for each in incidents.values() if each["target_id"] == "victim"]
+    withdrawn = deployment.compacted(deployment.incidents)[repeat["incident_id"]]
+    assert (withdrawn["status"], withdrawn["version"]) == ("withdrawn", repeat["version"] + 1)

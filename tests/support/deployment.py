@@ -1,0 +1,253 @@
+"""Upstander as its users run it: commands and replicas, on topics of their own.
+
+Kafka is reached through librdkafka here, so the tests do not share the product's client.
+"""
+
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+import uuid
+
+import psutil
+from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+)
+
+import local_kafka
+from tests.support.servers import wait_for
+from upstander.cli.showcase.embedded import EmbeddedBroker
+
+UPSTANDER = ("-m", "upstander")
+
+
+def upstander(*arguments, stdin=None, env=None, status=0):
+    """Runs a command to its end, and checks its exit status."""
+    done = subprocess.run(
+        [sys.executable, *UPSTANDER, *map(str, arguments)],
+        input=stdin or "",
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+class Replica:
+    def __init__(self, command, env, log_path):
+        self.port = local_kafka.free_port()
+        self._log_path = log_path
+        env = os.environ | env | {"UPSTANDER_HTTP_PORT": str(self.port)}
+        with log_path.open("wb") as log:
+            self.process = psutil.Popen(command, env=env, stdout=log, stderr=log)
+
+    @property
+    def log(self):
+        return self._log_path.read_text()
+
+    def wait_for_log(self, text, times=1):
+        def is_there():
+            exited = self.process.poll() is not None
+            if self.log.count(text) >= times:
+                return True
+            assert not exited, self.log
+            return False
+
+        wait_for(is_there, f"{text!r} in the log")
+        return self
+
+    def joined(self):
+        return self.wait_for_log('"assigned"')
+
+    def stop(self, how=signal.SIGTERM):
+        """Returns the exit status."""
+        self.process.send_signal(how)
+        return self.process.wait(timeout=40)
+
+    def get(self, path):
+        """The status and the body."""
+        try:
+            with urllib.request.urlopen(
+                f"http://127.0.0.1:{self.port}{path}", timeout=10
+            ) as answer:
+                return answer.status, answer.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
+
+    def resident_mb(self):
+        return self.process.memory_info().rss / 1e6
+
+
+class Deployment:
+    def __init__(self, kafka, redis_server, folder, partitions=4):
+        self.kafka, self.redis_server, self.folder = kafka, redis_server, folder
+        self.redis = redis_server.client
+        self.group = f"t{uuid.uuid4().hex[:8]}"
+        self.posts, self.flags, self.incidents, self.dead_letters, self.erasures = (
+            f"{self.group}-{name}" for name in ("posts", "flags", "incidents", "dead", "erasures")
+        )
+        self.settings = {
+            "brokers": kafka.address,
+            "redis_url": redis_server.url,
+            "group": self.group,
+            "posts_topic": self.posts,
+            "flags_topic": self.flags,
+            "incidents_topic": self.incidents,
+            "dead_letter_topic": self.dead_letters,
+            "erasures_topic": self.erasures,
+            "partitions": partitions,
+            "session_timeout_ms": 4000,
+            "incident_update_ms": 20,
+        }
+        self.replicas = []
+        self._client = {"bootstrap.servers": kafka.address, "logger": logging.getLogger("rdkafka")}
+        self.admin = AdminClient(self._client)
+        self._producer = self.producer()
+        self._offsets = Consumer(self._client | {"group.id": self.group})
+        self.create_topic(self.posts)
+        if isinstance(kafka, EmbeddedBroker):
+            kafka.create([self.flags, self.incidents, self.dead_letters, self.erasures])
+            self.settings["fetch_wait_ms"] = 20
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._offsets.close()
+        for replica in self.replicas:
+            if replica.process.poll() is None:
+                replica.stop(signal.SIGKILL)
+            if "PYTEST_CURRENT_TEST" in os.environ:
+                print(replica.log[-6000:])  # pytest shows it if the test failed.
+
+    def environment(self, **overrides):
+        settings = self.settings | overrides
+        return {f"UPSTANDER_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def command(self, *arguments, stdin=None, status=0, **settings):
+        return upstander(*arguments, stdin=stdin, env=self.environment(**settings), status=status)
+
+    def start(self, *arguments, program=(*UPSTANDER, "run"), **settings):
+        log_path = self.folder / f"{self.group}-replica-{len(self.replicas)}.log"
+        command = [sys.executable, *program, *map(str, arguments)]
+        self.replicas.append(Replica(command, self.environment(**settings), log_path))
+        return self.replicas[-1]
+
+    def create_topic(self, topic, config=None):
+        if isinstance(self.kafka, EmbeddedBroker):
+            self.kafka.create([topic])
+            return
+        new = NewTopic(
+            topic, self.settings["partitions"], len(self.kafka.brokers), config=config or {}
+        )
+        self.admin.create_topics([new])[topic].result()
+        wait_for(lambda: topic in self.admin.list_topics(timeout=10).topics, "the topic")
+
+    def configure(self, topic, config):
+        entries = [
+            ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+            for name, value in config.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
+
+    def producer(self, config=None):
+        usual = {"partitioner": "murmur2_random", "message.max.bytes": 20_000_000}
+        if not isinstance(self.kafka, EmbeddedBroker):
+            usual["enable.idempotence"] = True
+        return Producer(self._client | usual | (config or {}))
+
+    def send(self, *values, topic=None, producer=None, **fields):
+        """A dict is sent as JSON and keyed by its id, unless a key is given."""
+        producer = self._producer if producer is None else producer
+        failures = []
+        for value in values:
+            keyed = {"key": str(value["id"])} if isinstance(value, dict) and "id" in value else {}
+            raw = json.dumps(value) if isinstance(value, dict) else value
+            producer.produce(
+                topic or self.posts,
+                raw,
+                on_delivery=lambda error, _: failures.append(error),
+                **keyed | fields,
+            )
+        assert producer.flush(120) == 0
+        assert not any(failures), next(filter(None, failures))
+
+    def partitions(self, topic):
+        found = self.admin.list_topics(timeout=30).topics.get(topic)
+        return [TopicPartition(topic, number) for number in (found.partitions if found else ())]
+
+    def committed(self, topic=None):
+        """The sum of the group's offsets."""
+        offsets = self._offsets.committed(self.partitions(topic or self.posts), timeout=30)
+        return sum(max(each.offset, 0) for each in offsets)
+
+    def end(self, topic=None):
+        partitions = self.partitions(topic or self.posts)
+        return sum(self._offsets.get_watermark_offsets(each, timeout=30)[1] for each in partitions)
+
+    def catch_up(self, *topics, timeout_s=90):
+        """Waits until everything is committed, and no event is held back."""
+        for topic in topics or [self.posts]:
+            wait_for(
+                lambda t=topic: self.committed(t) == self.end(t), "the group to catch up", timeout_s
+            )
+        wait_for(lambda: not self.redis.exists("upstander:pending"), "pending events")
+
+    def records(self, topic):
+        """All that the topic holds, in each partition's order."""
+        options = {"group.id": "reader", "enable.partition.eof": True, "fetch.wait.max.ms": 10}
+        consumer = Consumer(self._client | options | {"enable.auto.commit": False})
+        partitions = self.partitions(topic)
+        consumer.assign([TopicPartition(topic, each.partition, -2) for each in partitions])
+        found, ended = [], set()
+        while len(ended) < len(partitions):
+            record = consumer.poll(30)
+            assert record is not None, f"{topic} could not be read"
+            if not record.error():
+                found.append(record)
+            elif record.error().code() == KafkaError._PARTITION_EOF:
+                ended.add(record.partition())
+        consumer.close()
+        return found
+
+    def events(self):
+        return [json.loads(record.value()) for record in self.records(self.flags) if record.value()]
+
+    def compacted(self, topic):
+        """What compaction would leave: each key's last value, without the tombstoned keys."""
+        last = {record.key().decode(): record.value() for record in self.records(topic)}
+        return {key: json.loads(value) for key, value in last.items() if value}
+
+    def standing_flags(self):
+        """By post id. Checks that the topic and Redis agree."""
+        on_topic = {k: v for k, v in self.compacted(self.flags).items() if v["action"] != "retract"}
+        assert self.cached("upstander:flag:") == on_topic
+        return on_topic
+
+    def open_incidents(self):
+        """Checks that the topic and Redis agree."""
+        on_topic = self.compacted(self.incidents)
+        assert self.cached("upstander:incident:") == on_topic
+        return [incident for incident in on_topic.values() if incident["status"] == "open"]
+
+    def cached(self, prefix):
+        keys = list(self.redis.scan_iter(f"{prefix}*", count=10_000))
+        values = self.redis.mget(keys) if keys else []
+        return {k.removeprefix(prefix): json.loads(v) for k, v in zip(keys, values, strict=True)}

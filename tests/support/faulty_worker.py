@@ -1,0 +1,32 @@
+"""The worker, with a model that fails on some texts: `python -m tests.support.faulty_worker`."""
+
+from upstander.cli.running import run_async
+from upstander.errors import ModelError
+from upstander.model.bundle import SHIPPED, Bundle
+from upstander.model.classifier import Classifier
+from upstander.moderator import Moderator
+from upstander.settings.groups import Settings
+from upstander.stream.worker import Worker
+
+PROGRAM = ("-m", "tests.support.faulty_worker")
+
+POISON = "this text always crashes the model"
+HICCUP = "this text crashes the model once"
+FATAL = "this text breaks the model for good"
+
+
+class FaultyClassifier(Classifier):
+    is_broken = has_hiccuped = False
+
+    def predict(self, texts):
+        self.is_broken |= FATAL in texts
+        hiccups = HICCUP in texts and not self.has_hiccuped
+        self.has_hiccuped |= hiccups
+        if self.is_broken or hiccups or POISON in texts:
+            raise ModelError("inference failed: a fault for a test")
+        return super().predict(texts)
+
+
+if __name__ == "__main__":
+    worker = Worker(Settings(), Moderator(FaultyClassifier(Bundle.read(SHIPPED), "cpu")))
+    run_async(worker.run(), endless=True, log_format="json", log_level=0)

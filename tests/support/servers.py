@@ -1,0 +1,63 @@
+"""Real servers on loopback that a test can stop, kill and start again."""
+
+import socket
+import subprocess
+import time
+
+import redis
+
+import local_kafka
+from upstander.cli.showcase.embedded import redis_binary
+
+
+def wait_for(condition, what, timeout_s=90):
+    """Polls until the condition is true, and returns its value."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def apache_kafka(folder, brokers=1, properties=None, **options):
+    quick = {"group.min.session.timeout.ms": 1000, "log.cleaner.backoff.ms": 500}
+    ports = [local_kafka.free_port() for _ in range(brokers)]
+    return local_kafka.Cluster(folder, ports, quick | (properties or {}), **options)
+
+
+class RedisServer:
+    """It keeps its data across a kill, as one in production should."""
+
+    def __init__(self, folder, *options):
+        self.port = local_kafka.free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis("127.0.0.1", self.port, decode_responses=True, protocol=2)
+        self.process = None
+        self.folder = folder
+        self._options = options
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.client.close()
+        self.kill()
+
+    def start(self):
+        command = [redis_binary(), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        command += ["--appendonly", "yes", *self._options]
+        self.process = subprocess.Popen(
+            map(str, command), cwd=self.folder, stdout=subprocess.DEVNULL
+        )
+        wait_for(self._listens, "Redis to start")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _listens(self):
+        if self.process.poll() is not None:
+            raise ChildProcessError("Redis exited")
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
