@@ -21,6 +21,7 @@ from confluent_kafka.admin import (
     ConfigEntry,
     ConfigResource,
     NewTopic,
+    OffsetSpec,
 )
 
 import local_kafka
@@ -199,8 +200,8 @@ class Deployment:
         return sum(max(each.offset, 0) for each in offsets)
 
     def end(self, topic=None):
-        partitions = self.partitions(topic or self.posts)
-        return sum(self._offsets.get_watermark_offsets(each, timeout=30)[1] for each in partitions)
+        latest = dict.fromkeys(self.partitions(topic or self.posts), OffsetSpec.latest())
+        return sum(each.result().offset for each in self.admin.list_offsets(latest).values())
 
     def catch_up(self, *topics, timeout_s=90):
         """Waits until everything is committed, and no event is held back."""

@@ -1,5 +1,6 @@
 """The worker, with a model that fails on some texts: `python -m tests.support.faulty_worker`."""
 
+from tests.support.posts import CLEAN
 from upstander.cli.running import run_async
 from upstander.errors import ModelError
 from upstander.model.bundle import SHIPPED, Bundle
@@ -10,9 +11,9 @@ from upstander.stream.worker import Worker
 
 PROGRAM = ("-m", "tests.support.faulty_worker")
 
-POISON = "this text always crashes the model"
-HICCUP = "this text crashes the model once"
-FATAL = "this text breaks the model for good"
+POISON = f"{CLEAN} (The model fails on this every time.)"
+HICCUP = f"{CLEAN} (The model fails on this once.)"
+FATAL = f"{CLEAN} (The model never works again.)"
 
 
 class FaultyClassifier(Classifier):

@@ -15,6 +15,7 @@ from upstander.records import Fault, PartialPost, Post, Record, Skip
 
 Outcome = Post | Skip | Fault
 
+_REGISTRY_PREFIX_BYTES = 5  # A schema registry puts a zero and a schema id before each value.
 _decode_clean_post = msgspec.json.Decoder(Post).decode
 
 
@@ -64,6 +65,10 @@ class Decoder:
     def _read(self, value: bytes, record: Record) -> Outcome:
         if self.layout.value_format == "text":
             return self._map({"text": value.decode("utf-8-sig", "replace")}, record)
+        if value.startswith(b"\0") and len(value) > _REGISTRY_PREFIX_BYTES:
+            value = value[_REGISTRY_PREFIX_BYTES:]
+            if not value.startswith(b"{"):
+                return Fault("not_json", "binary: Avro and Protobuf are not supported")
         parsed = parse_object(value)
         if isinstance(parsed, Fault):
             return parsed

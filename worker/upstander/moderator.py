@@ -13,6 +13,9 @@ from upstander.records import Verdict
 
 _DECIMALS = 4
 
+_Predictions = tuple[NDArray[np.float32], NDArray[np.bool_], list[int]]
+"""Probabilities, which texts are unreadable, and the indexes of those that failed."""
+
 
 class Verdicts:
     """A batch's verdicts. Most are never looked at, so each is built only on request."""
@@ -72,23 +75,18 @@ class Moderator:
     def judge(self, texts: Sequence[str]) -> Verdicts:
         """A text that crashes the model fails alone. A model that fails on its own reference
         texts is broken, and raises ModelError."""
-        probabilities = np.zeros((len(texts), len(self.classifier.abusive)), np.float32)
-        unreadable = np.zeros(len(texts), np.bool_)
-        failed: list[int] = []
+        return Verdicts(self.classifier, *self._predict(texts))
 
-        def fill(start: int, end: int, is_retry: bool = False) -> None:
-            try:
-                found = self.classifier.predict(texts[start:end])
-                probabilities[start:end], unreadable[start:end] = found
-            except ModelError:
-                self.classifier.verify()
-                if end - start > 1:
-                    fill(start, (start + end) // 2)
-                    fill((start + end) // 2, end)
-                elif is_retry:
-                    failed.append(start)
-                else:
-                    fill(start, end, is_retry=True)
-
-        fill(0, len(texts))
-        return Verdicts(self.classifier, probabilities, unreadable, failed)
+    def _predict(self, texts: Sequence[str], is_retry: bool = False) -> _Predictions:
+        try:
+            return *self.classifier.predict(texts), []
+        except ModelError:
+            self.classifier.verify()
+        if len(texts) > 1:
+            half = len(texts) // 2
+            left, right = self._predict(texts[:half]), self._predict(texts[half:])
+            failed = left[2] + [half + index for index in right[2]]
+            return np.concatenate([left[0], right[0]]), np.concatenate([left[1], right[1]]), failed
+        if not is_retry:
+            return self._predict(texts, is_retry=True)
+        return *self.classifier.predict([""]), [0]

@@ -100,8 +100,9 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     @property
     def targets(self) -> tuple[str, ...]:
         """Everyone that the post is aimed at."""
-        named = (self.target_id, *self.mentions)
-        return tuple(dict.fromkeys(name for name in named if name is not None))
+        if self.target_id is None or self.target_id in self.mentions:
+            return self.mentions
+        return self.target_id, *self.mentions
 
 
 IncidentKind = Literal["repeat_harassment", "pile_on"]

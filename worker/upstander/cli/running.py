@@ -3,10 +3,9 @@
 import asyncio
 import logging
 import signal
+import sys
 from collections.abc import Coroutine
 from typing import Any, Literal, TypeVar
-
-import typer
 
 T = TypeVar("T")
 
@@ -35,4 +34,4 @@ def run_async(
     try:
         return uvloop.run(cancel_on_signals())
     except asyncio.CancelledError:
-        raise typer.Exit(0 if endless else _INTERRUPTED) from None
+        sys.exit(0 if endless else _INTERRUPTED)

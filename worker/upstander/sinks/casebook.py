@@ -93,7 +93,12 @@ class Casebook:
 
 
 def _hits(post_id: str, standing: Standing | None, seen_ms: int) -> dict[Scope, Hit]:
-    if standing is None or standing.action != "flag" or standing.author_id is None:
+    if (
+        standing is None
+        or standing.action != "flag"
+        or not standing.author_id
+        or not standing.targets
+    ):
         return {}
     hit = Hit(standing.counted_ms, post_id, standing.author_id, seen_ms)
     return dict.fromkeys(scopes_of(standing.author_id, standing.targets), hit)

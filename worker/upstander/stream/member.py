@@ -41,6 +41,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._between_batches = asyncio.Event()
         self._between_batches.set()
         self._is_leaving = False
+        self._has_finished = asyncio.Event()
 
     async def run(self, deliver: Deliver) -> None:
         """Delivers batches until cancelled. `deliver` returns once its batch is safe.
@@ -53,9 +54,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     async def finish(self) -> None:
         """Lets the batch in hand end, commits, and fetches no more."""
         self._is_leaving = True
-        await self._between_batches.wait()
-        if self.has_joined.is_set():
-            await self._commit()
+        await (self._has_finished if self.has_joined.is_set() else self._between_batches).wait()
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A batch that an outage holds up is left to finish late; the next owner repeats it."""
@@ -104,7 +103,10 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             if self.has_joined.is_set() and time.monotonic() > committed_at + _COMMIT_INTERVAL_S:
                 await self._commit()
                 committed_at = time.monotonic()
-        await asyncio.Future()
+        if self.has_joined.is_set():
+            await self._commit()
+        self._has_finished.set()
+        await asyncio.Future()  # Stays in the group until cancelled.
 
     async def _fill(self, batch: list[Record], until: float) -> None:
         """Adds what is already here, and what comes before the deadline, while there is room."""

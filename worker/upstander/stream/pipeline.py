@@ -3,20 +3,17 @@
 import asyncio
 from collections.abc import Sequence
 
-from upstander.decode import Decoder, Layout, Outcome
+from upstander.decode import Decoder, Layout
 from upstander.events import EventWriter
 from upstander.mapping import POST_FIELDS
-from upstander.moderator import Moderator, Verdicts
-from upstander.records import Fault, Post, Record, Source
+from upstander.moderator import Moderator
+from upstander.records import Record
 from upstander.settings.groups import Settings
 from upstander.sinks.dead_letters import set_aside
 from upstander.sinks.ledger import Judged, Ledger
 from upstander.sinks.opening import Sinks
-from upstander.standing import Sighting, leaves_a_trace
+from upstander.stream.judging import JudgedBatch
 from upstander.stream.tally import Tally
-from upstander.times import believable, now_ms
-
-_CRASHED = Fault("model_error", "the model failed on this post alone")
 
 
 def decoders_for(settings: Settings) -> dict[str, Decoder]:
@@ -42,39 +39,10 @@ class Pipeline:
 
     async def handle(self, records: Sequence[Record]) -> None:
         """Returns once each record is a recorded verdict, a counted skip or a dead letter."""
-        outcomes, judged, verdicts = await asyncio.to_thread(self._judge, records)
-        pairs = zip(records, outcomes, strict=True)
-        if faults := [(record, outcome) for record, outcome in pairs if type(outcome) is Fault]:
-            sinks = self._sinks
-            await sinks.retry(
-                lambda: set_aside(sinks.producer, sinks.settings.dead_letter_topic, faults)
-            )
-        await self.ledger.record(judged)
-        self.tally.add(records, outcomes, verdicts)
-
-    def _judge(self, records: Sequence[Record]) -> tuple[list[Outcome], Judged, Verdicts]:
-        decoders = self._decoders
-        outcomes = [decoders[record.topic].decode(record) for record in records]
-        while True:
-            places = [place for place, each in enumerate(outcomes) if isinstance(each, Post)]
-            posts: list[Post] = [outcomes[place] for place in places]  # type: ignore[misc]
-            verdicts = self._moderator.judge([post.text for post in posts])
-            if not verdicts.failed:
-                break
-            for index in verdicts.failed:
-                outcomes[places[index]] = _CRASHED
-        sources = [records[place] for place in places]
-        ids = [
-            decoders[record.topic].id_of(post, record)
-            for post, record in zip(posts, sources, strict=True)
-        ]
-        notable = {ids[index] for index in verdicts.reported()}
-        notable.update(ids[index] for index, post in enumerate(posts) if leaves_a_trace(post))
-
-        def sighting(index: int) -> Sighting:
-            record = sources[index]
-            source = Source(record.topic, record.partition, record.offset)
-            timestamp_ms = believable(record.timestamp) or now_ms()
-            return Sighting(ids[index], posts[index], verdicts[index], source, timestamp_ms)
-
-        return outcomes, Judged(ids, notable, sighting), verdicts
+        batch = await asyncio.to_thread(JudgedBatch, records, self._decoders, self._moderator)
+        sinks = self._sinks
+        if faults := batch.faults():
+            topic = sinks.settings.dead_letter_topic
+            await sinks.retry(lambda: set_aside(sinks.producer, topic, faults))
+        await self.ledger.record(Judged(batch.post_ids, batch.notable, batch.sighting))
+        self.tally.add(batch)

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from upstander import telemetry
 from upstander.decode import Layout, Outcome
 from upstander.diagnosis import mapping_problems
-from upstander.moderator import Verdicts
-from upstander.records import Fault, Post, Record, Skip
+from upstander.records import Fault, Post, Record
+from upstander.stream.judging import JudgedBatch
 from upstander.telemetry import log
 
 _SAMPLE_SIZE = 200
@@ -26,25 +26,22 @@ class Tally:
         self._causes: Counter[str] = Counter()
         self._samples: defaultdict[str, list[Outcome]] = defaultdict(list)
 
-    def add(
-        self, records: Sequence[Record], outcomes: Sequence[Outcome], verdicts: Verdicts
-    ) -> None:
-        telemetry.BATCH_SIZE.observe(len(records))
-        actions = verdicts.counts()
-        for outcome in [each for each in outcomes if not isinstance(each, Post) or each.deleted]:
+    def add(self, batch: JudgedBatch) -> None:
+        telemetry.BATCH_SIZE.observe(len(batch.records))
+        for _, outcome in batch.others:
             if isinstance(outcome, Fault):
                 telemetry.DEAD_LETTERS.labels(outcome.reason).inc()
                 self.totals["dead_letter"] += 1
                 self._causes[outcome.reason] += 1
-            elif isinstance(outcome, Skip):
+            else:
                 telemetry.SKIPS.labels(outcome.reason).inc()
                 self.totals["skipped"] += 1
-            else:
-                actions.update(deleted=1, allow=-1)
+        actions = batch.verdicts.counts()
+        actions.update(deleted=batch.deletes, allow=-batch.deletes)  # A delete has no text.
         for action, count in (+actions).items():
             telemetry.POSTS.labels(action).inc(count)
             self.totals[action] += count
-        self._sample(records, outcomes)
+        self._sample(batch.records, batch.outcomes)
 
     def report(self) -> None:
         """Logs what has happened since the last report, if anything has."""

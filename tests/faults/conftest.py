@@ -1,0 +1,50 @@
+"""A test sends numbered posts, causes a fault, and compares with a run that had none."""
+
+import contextlib
+
+import pytest
+
+from tests.support.deployment import Deployment
+from tests.support.load import Load, count_duplicates, result_of
+from tests.support.posts import numbered
+from tests.support.servers import RedisServer, wait_for
+
+POSTS = 16_000
+PER_SECOND = 2500
+
+
+@pytest.fixture(scope="session")
+def faultless(kafka, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faultless")
+    with RedisServer(folder) as redis, Deployment(kafka, redis, folder) as deployment:
+        deployment.send(*numbered(POSTS))
+        deployment.start()
+        deployment.catch_up()
+        assert count_duplicates(deployment) == 0
+        result = result_of(deployment)
+    assert len(result.flags) > 1000
+    assert len(result.incidents) > 50
+    assert len(result.dead_letters) > 10
+    return result
+
+
+@pytest.fixture
+def under_load(faultless, record_property):
+    """The body of `with under_load(deployment)` runs while posts flow, and ends the fault."""
+
+    @contextlib.contextmanager
+    def run(deployment):
+        with Load(deployment, POSTS, PER_SECOND) as load:
+            wait_for(lambda: load.sent > POSTS / 8, "the load to build")
+            yield load
+        deployment.catch_up()
+        assert result_of(deployment) == faultless
+        record_property("duplicates", count_duplicates(deployment))
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.getreports("passed"):
+        for name, value in report.user_properties:
+            terminalreporter.write_line(f"{report.head_line}: {value} {name}")
