@@ -14,7 +14,7 @@ POST_FIELDS = (
 
 _STEP = r'(?:"[^"]+"|[^."+|=!,;\s](?:[^."+|=!,;]*[^."+|=!,;\s])?)'
 _PATH = re.compile(rf"{_STEP}(?:\.{_STEP})*")
-_CONDITION = re.compile(rf"\s*({_PATH.pattern})\s*(?:(!?=)(.*))?")
+_CONDITION = re.compile(rf"\s*({_PATH.pattern})\s*(?:(!=|==?)(.*))?")
 
 
 class Message(NamedTuple):
@@ -54,8 +54,8 @@ def _compile_condition(condition: str) -> Callable[[Message], bool]:
     get = _compile_path(path)
     if not operator:
         return lambda message: get(message) is not None
-    wanted = {value.strip() for value in listed.split(",")}
-    return lambda message: (_spelling(get(message)) in wanted) == (operator == "=")
+    wanted = {value.strip().strip("\"'") for value in _split(listed, ",")}
+    return lambda message: (_spelling(get(message)) in wanted) == (operator != "!=")
 
 
 def _compile_path(path: str) -> Getter:

@@ -8,9 +8,11 @@ from typing import NamedTuple, Self
 import typer
 from msgspec.structs import replace
 
+from upstander.cli.pipes import with_pauses
 from upstander.cli.terminal import err, say
 from upstander.errors import UpstanderError
 from upstander.fields import make_post
+from upstander.files.lines import STDIN
 from upstander.files.rows import BadRow, InputFile, Row, read_rows
 from upstander.records import Fault, Post
 from upstander.settings.groups import FileSettings
@@ -75,16 +77,23 @@ class Reading:
             if time.monotonic() > next_report:
                 err.print(f"{self._rows:,} rows read", style="dim")
                 next_report = time.monotonic() + _PROGRESS_INTERVAL_S
+        if not self._rows:
+            say(f"{self._file.path} has no rows")
 
     def batches(self, size: int = _BATCH_POSTS) -> Iterator[list[NumberedPost]]:
-        """Posts in order. A file that breaks off gives those before the break, and then raises."""
+        """Posts in order. A file that breaks off gives those before the break, and then raises.
+
+        While a pipe is quiet, a batch comes at once with what there is, which may be nothing.
+        """
+        posts = with_pauses(self._posts()) if self._file.path == STDIN else self._posts()
         batch: list[NumberedPost] = []
         chars = 0
         try:
-            for item in self._posts():
-                batch.append(item)
-                chars += len(item.post.text)
-                if len(batch) == size or chars > _BATCH_CHARS:
+            for item in posts:
+                if item:
+                    batch.append(item)
+                    chars += len(item.post.text)
+                if item is None or len(batch) == size or chars > _BATCH_CHARS:
                     yield batch
                     batch, chars = [], 0
         except UpstanderError:

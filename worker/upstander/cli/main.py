@@ -1,5 +1,6 @@
 """Assembles the commands, and turns failures that users can act on into one line."""
 
+import io
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -37,6 +38,8 @@ def _upstander(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every post.
     try:
         app(prog_name="upstander")
     except (UpstanderError, OSError) as error:

@@ -1,5 +1,6 @@
 """`upstander send`: a file of posts onto the posts topic."""
 
+import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,6 +37,7 @@ async def _send_all(settings: KafkaSettings, reading: Reading) -> None:
         try:
             for batch in reading.batches():
                 sent += await publish_posts(producer, topic, batch, reading)
+                await asyncio.sleep(0)  # Lets Ctrl-C in while a pipe is quiet.
         finally:
             say(f"Sent {sent:,} posts to {topic}.")
 

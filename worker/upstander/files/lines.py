@@ -3,7 +3,7 @@
 import io
 import json
 import lzma
-import sys
+import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,7 +30,8 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[Line]:
     """Streams the lines. One that cannot be read comes with a problem, and the rest follow."""
     number = 0
     try:
-        source = sys.stdin.buffer if path == STDIN else path.open("rb")
+        # Not sys.stdin, whose lock would hold up the exit while a thread waits on the pipe.
+        source = os.fdopen(0, "rb", closefd=False) if path == STDIN else path.open("rb")
         with source, xopen(source, "rb", threads=0) as unpacked:
             binary = cast("io.BufferedReader", unpacked)
             head = binary.peek(4)[:4]

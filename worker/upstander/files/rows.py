@@ -26,6 +26,7 @@ _BY_SUFFIX: dict[str, Format] = {
     ".tsv": "tsv",
 }
 _HEADER_SEARCH_LINES = 20
+_MANGLED_ID = regex.compile(r"(\d+)[.,]0|\d(?:[.,]\d{1,5})?E\+\d+")
 _JSON_OBJECT = regex.compile(r'\s*\{\s*"[^"]*"\s*:')
 _JSON_DOCUMENT = regex.compile(r"\s*(\{\s*$|\[\s*($|\{))")
 
@@ -79,9 +80,9 @@ def _format_of(path: Path, first: Line, columns: Columns) -> Format:
     if _JSON_OBJECT.match(first.text) or _JSON_DOCUMENT.match(first.text):
         return "jsonl"
     header = find_header([first], columns)
-    if columns.chosen or (header and (len(columns.match(header.names)) > 1 or "\t" in first.text)):
-        return "csv"
-    return "text"
+    fields = columns.match(header.names) if header else {}
+    is_prose = len(fields) < 2 and (", " in first.text or "; " in first.text)
+    return "csv" if columns.chosen or (header and not is_prose) else "text"
 
 
 def _text_rows(lines: Iterable[Line]) -> Iterator[Row | BadRow]:
@@ -124,8 +125,16 @@ def _table_rows(
             yield BadRow(cells.line, cells.problem)
         else:
             values = cells.values
-            present = {name: values[at] for name, at in positions.items() if at < len(values)}
-            yield Row(cells.line, {name: value.strip() for name, value in present.items()})
+            present = ((name, at) for name, at in positions.items() if at < len(values))
+            yield Row(cells.line, {name: _as_meant(name, values[at]) for name, at in present})
+
+
+def _as_meant(field: str, cell: str) -> str:
+    """Undoes what spreadsheets do to numeric ids. Rounded ones would merge different posts."""
+    cell = cell.strip()
+    if field.endswith("id") and (mangled := _MANGLED_ID.fullmatch(cell)):
+        return mangled[1] or ""
+    return cell
 
 
 def _is_blank(line: Line) -> bool:

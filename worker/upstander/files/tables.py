@@ -32,9 +32,16 @@ def find_header(lines: Sequence[Line], columns: Columns) -> Header | None:
         for delimiter in _DELIMITERS:
             names = next(csv.reader([line.text], delimiter=delimiter, skipinitialspace=True))
             fields = columns.match(names)
-            if "text" in fields and (fit := (len(fields), -index)) > best_fit:
+            is_plausible = len(fields) > 1 or _are_titles(lines[:index], delimiter, len(names))
+            if "text" in fields and is_plausible and (fit := (len(fields), -index)) > best_fit:
                 best, best_fit = Header(index, delimiter, names), fit
     return best
+
+
+def _are_titles(lines: Sequence[Line], delimiter: str, width: int) -> bool:
+    """Below full rows, a lone `comment` or `post` is somebody's data and not a column's name."""
+    rows = (line.text.strip().split(delimiter) for line in lines)
+    return all(len(list(filter(None, cells))) < width for cells in rows)
 
 
 def read_cells(lines: Iterator[Line], header: Header) -> Iterator[Cells]:

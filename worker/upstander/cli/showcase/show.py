@@ -102,6 +102,7 @@ class _Show:
                 events.print_message(message, as_json=False)
 
     async def _send(self, batch: list[NumberedPost]) -> None:
+        await asyncio.sleep(0)
         await self._wait_for_worker(slack=_CHUNK_POSTS)
         topic = self._settings.posts_topic
         self._sent += await publish_posts(self._producer, topic, batch, self._reading)
