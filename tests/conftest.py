@@ -5,7 +5,7 @@ import os
 import hypothesis
 import pytest
 
-import local_kafka
+from deploy import local_kafka
 from tests.support.deployment import Deployment
 from tests.support.servers import RedisServer, apache_kafka
 from upstander.cli.showcase.embedded import EmbeddedBroker

@@ -8,7 +8,7 @@ import trustme
 from confluent_kafka.admin import AclBinding
 from cryptography.hazmat.primitives import serialization as pem
 
-import local_kafka
+from deploy import local_kafka
 from tests.support.deployment import Deployment, upstander
 from tests.support.posts import abuse
 from tests.support.servers import RedisServer, apache_kafka

@@ -24,7 +24,7 @@ from confluent_kafka.admin import (
     OffsetSpec,
 )
 
-import local_kafka
+from deploy import local_kafka
 from tests.support.servers import wait_for
 from upstander.cli.showcase.embedded import EmbeddedBroker
 
@@ -171,7 +171,7 @@ class Deployment:
     def producer(self, config=None):
         usual = {"partitioner": "murmur2_random", "message.max.bytes": 20_000_000}
         if not isinstance(self.kafka, EmbeddedBroker):
-            usual["enable.idempotence"] = True
+            usual |= {"enable.idempotence": True, "log_level": 0}
         return Producer(self._client | usual | (config or {}))
 
     def send(self, *values, topic=None, producer=None, **fields):

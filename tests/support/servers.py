@@ -1,12 +1,13 @@
 """Real servers on loopback that a test can stop, kill and start again."""
 
+import contextlib
 import socket
 import subprocess
 import time
 
 import redis
 
-import local_kafka
+from deploy import local_kafka
 from upstander.cli.showcase.embedded import redis_binary
 
 
@@ -50,14 +51,17 @@ class RedisServer:
         self.process = subprocess.Popen(
             map(str, command), cwd=self.folder, stdout=subprocess.DEVNULL
         )
-        wait_for(self._listens, "Redis to start")
+        wait_for(self._is_up, "Redis to start")
 
     def kill(self):
         self.process.kill()
         self.process.wait()
 
-    def _listens(self):
+    def _is_up(self):
         if self.process.poll() is not None:
             raise ChildProcessError("Redis exited")
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        with contextlib.suppress(ConnectionError), socket.socket() as probe:
+            probe.connect(("127.0.0.1", self.port))
+            probe.sendall(b"PING\r\n")
+            return not probe.recv(100).startswith(b"-LOADING")
+        return False

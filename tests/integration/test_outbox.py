@@ -1,0 +1,71 @@
+"""A replica that is overtaken between Redis and Kafka, staged step by step."""
+
+import asyncio
+import json
+
+from upstander.erasures import Subject
+from upstander.events import EventWriter
+from upstander.records import Post, Source, Verdict
+from upstander.settings.groups import StoreSettings
+from upstander.sinks.erasing import erase
+from upstander.sinks.ledger import Judged, Ledger
+from upstander.sinks.opening import open_sinks
+from upstander.standing import Sighting
+from upstander.times import now_ms
+
+
+async def record(sinks, revision, action):
+    source = Source("posts", revision, 0)
+    post, verdict = Post("", "p", revision=revision), Verdict(action, 0.5, {}, ())
+    sighting = Sighting("p", post, verdict, source, now_ms())
+    await Ledger(sinks, EventWriter("test")).record(Judged(["p"], {"p"}, lambda _: sighting))
+
+
+def overtake(deployment, meanwhile):
+    """One replica puts a flag in Redis and freezes. `meanwhile` runs. Then the replica goes on."""
+    settings = StoreSettings(
+        **{k: v for k, v in deployment.settings.items() if k in StoreSettings.model_fields}
+    )
+
+    async def stage():
+        is_frozen, thawed = asyncio.Event(), asyncio.Event()
+
+        async def freezing(attempt):
+            result = await attempt()
+            is_frozen.set()
+            await thawed.wait()
+            return result
+
+        async with open_sinks(settings, freezing) as slow, open_sinks(settings) as other:
+            frozen = asyncio.create_task(record(slow, 1, "flag"))
+            await is_frozen.wait()
+            await meanwhile(other)
+            thawed.set()
+            await frozen
+
+    asyncio.run(stage())
+    assert not deployment.redis.exists("upstander:pending")
+    return [
+        r.value() and json.loads(r.value())["action"] for r in deployment.records(deployment.flags)
+    ]
+
+
+def test_a_late_flag_is_followed_by_the_retraction_that_overtook_it(deployment):
+    actions = overtake(deployment, lambda sinks: record(sinks, 2, "allow"))
+    assert actions == ["retract", "flag", "retract"]
+    assert deployment.standing_flags() == {}
+
+
+def test_a_late_flag_is_followed_by_the_tombstone_of_an_erasure(deployment):
+    assert overtake(deployment, lambda sinks: erase(sinks, Subject("post", "p"))) == [
+        None,
+        "flag",
+        None,
+    ]
+
+
+def test_a_flag_that_redis_loses_meanwhile_is_not_taken_back(deployment):
+    async def lose(_):
+        deployment.redis.flushall()
+
+    assert overtake(deployment, lose) == ["flag"]

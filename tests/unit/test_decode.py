@@ -1,0 +1,206 @@
+import json
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from upstander.decode import Decoder, Layout
+from upstander.diagnosis import mapping_problems
+from upstander.mapping import POST_FIELDS
+from upstander.records import Fault, PartialPost, Post, Skip
+
+NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+UNAVAILABLE = "__debezium_unavailable_value"
+
+
+def decode(value, key=None, headers=(), value_format="json", only=None, deleted_when=None, **paths):
+    raw = json.dumps(value).encode() if isinstance(value, dict) else value
+    record = SimpleNamespace(value=raw, key=key, headers=headers)
+    return Decoder(Layout(value_format, paths, only, deleted_when), 2**20).decode(record)
+
+
+def test_ids_may_be_numbers_and_unknown_fields_are_ignored():
+    post = decode({"id": 2**70, "text": "hi", "author_id": 7.0, "revision": "3", "x": [{}]})
+    assert post == Post("hi", str(2**70), "7", revision=3)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2026-03-01T12:00:00Z",
+        "2026-03-01 13:00+01:00",
+        "2026-03-01 12:00",
+        "1772366400",
+        1772366400 * 10**6,
+    ],
+)
+def test_times_in_their_usual_forms(written):
+    assert decode({"text": "", "created_at": written}).created_at == NOON
+
+
+@pytest.mark.parametrize("junk", [{}, [1], True, "", float("nan")])
+def test_an_unreadable_optional_field_never_keeps_a_post_from_being_scored(junk):
+    optional = dict.fromkeys(["created_at", "revision", "target_id"], junk)
+    post = decode({"text": "hi", "deleted": "maybe", **optional})
+    assert (post.text, post.deleted, post.created_at, post.revision) == ("hi", False, None, None)
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b'{"text": "idiot \\ud83d"}',
+        b'{"text": "idiot \xf0\x9f"}',
+        b'\xef\xbb\xbf{"text": "idiot \\ud83d", "raw": "\t", "n": 1e999}',
+        b'\0\0\0\0\x07{"text": "idiot \\ud83d"}',
+    ],
+)
+def test_half_an_emoji_is_scored(raw):
+    assert decode(raw) == Post("idiot \ufffd")
+
+
+@pytest.mark.parametrize(
+    ("raw", "reason"),
+    [
+        (b"", "not_json"),
+        (b"\0\0\0\0\x07\x0eavro", "not_json"),
+        (b'"secret"', "not_an_object"),
+        (b'{"body": "secret"}', "no_text"),
+        (b'{"text": ["secret"]}', "bad_text"),
+        (b'{"text": "secret", "x": ' + b"[" * 50_000 + b"]" * 50_000 + b"}", "too_deep"),
+        (b"secret" * 200_000, "too_large"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_fault_has_a_reason_and_quotes_nothing(raw, reason):
+    fault = decode(raw)
+    assert fault.reason == reason
+    assert "secret" not in fault.detail
+
+
+def test_the_stated_depth_is_read():
+    nested = b'{"text": "hi", "id": 1, "x": ' + b"[" * 500 + b"]" * 500 + b"}"
+    assert decode(nested) == Post("hi", "1")
+
+
+def test_the_key_is_the_id_only_in_a_tombstone_or_by_a_setting():
+    assert decode({"text": "hi"}, key=b"author").id is None
+    assert decode({"text": "hi"}, key=b'"p1"', id="@key").id == "p1"
+    assert decode(None, key=b"p1") == Post("", "p1", deleted=True)
+    assert decode(None) == decode({"deleted": True}) == Skip("delete_without_id")
+
+
+def test_paths_joins_and_alternatives():
+    value = {"a": {"title": "T", "body": None, "parts": ["B"]}, "x.y": "f:1", "n": 2}
+    post = decode(
+        value,
+        key=b'{"user": 9}',
+        headers=[("to", b"t1")],
+        text="a.title + a.body|a.parts.0 + a.missing",
+        id='"x.y"+n',
+        author_id="@key.user",
+        target_id="@header.to",
+        thread_id="n.deeper",
+    )
+    assert post == Post("T\nB", "f%3A1:2", "9", "t1")
+
+
+@pytest.mark.parametrize(
+    ("condition", "passes"),
+    [
+        ("type=comment,reply", True),
+        ("type != reply", False),
+        ('type == "reply"', True),
+        ("type=reply; bot=false; n=2; gone=null", True),
+        ("type=reply;bot=true", False),
+        ("gone", False),
+        ("type", True),
+    ],
+)
+def test_filters(condition, passes):
+    outcome = decode({"text": "hi", "type": "reply", "bot": False, "n": 2}, only=condition)
+    assert outcome == (Post("hi") if passes else Skip("filtered"))
+
+
+def test_a_condition_marks_a_delete():
+    assert decode({"id": 1, "deleted_at": "2026"}, deleted_when="deleted_at").deleted
+    assert not decode({"id": 1, "text": "", "deleted_at": None}, deleted_when="deleted_at").deleted
+
+
+def test_plain_text_values():
+    assert decode(b"caf\xc3\xa9 {\xff", value_format="text") == Post("café {\ufffd")
+
+
+@pytest.mark.parametrize("wrap", [dict, lambda event: {"schema": {}, "payload": event}])
+def test_debezium(wrap):
+    def change(event, key=None):
+        raw_key = key and json.dumps(wrap(key)).encode()
+        paths = {"text": "title+body", "id": "forum+n"}
+        return decode(event and wrap(event), raw_key, value_format="debezium", **paths)
+
+    key = {"forum": "f", "n": 1}
+    gone = Post("", "f:1", deleted=True)
+    assert change({"op": "c", "before": None, "after": key | {"body": "B"}}) == Post("B", "f:1")
+    assert change(key | {"body": "flattened"}) == Post("flattened", "f:1")
+    assert change({"op": "u", "after": key | {"body": UNAVAILABLE}}) == Skip("text_unchanged")
+    partial = change({"op": "u", "after": key | {"title": "T", "body": UNAVAILABLE}})
+    assert partial == PartialPost("T", "f:1")
+    assert change({"op": "d", "before": key, "after": None}) == gone
+    assert change({"op": "d", "before": None, "after": None}, key) == gone
+    assert change(key | {"__deleted": "true"}) == change(None, key) == gone
+    assert change({"op": "t", "source": {}}) == Skip("filtered")
+
+
+@pytest.mark.parametrize(
+    ("layout", "outcome", "setting"),
+    [
+        (Layout(), Fault("no_text", "none"), "text_field"),
+        (Layout(filter="a=b"), Skip("filtered"), "filter"),
+        (Layout(), Post(" "), "text_field"),
+        (Layout("text"), Post('{"text": "hi"}'), "value_format"),
+        (Layout(paths={"id": "uid"}), Post("hi"), "id_field"),
+    ],
+)
+def test_a_mapping_that_does_not_fit_names_its_setting(layout, outcome, setting):
+    [problem] = mapping_problems(layout, [outcome] * 20)
+    assert setting in problem
+    assert mapping_problems(layout, [outcome, *[Post("hi", "1")] * 20]) == []
+
+
+any_text = st.text(st.characters(exclude_categories=()), max_size=8)
+scalars = st.one_of(
+    st.none(),
+    st.booleans(),
+    st.integers(),
+    st.floats(),
+    any_text,
+    st.datetimes(timezones=st.none() | st.just(UTC)).map(datetime.isoformat),
+    st.sampled_from(
+        ["c", "u", "d", "t", UNAVAILABLE, "x" * 600, "-", "2026-03-01T00:00:00+23:59:59"]
+    ),
+)
+names = st.sampled_from([*POST_FIELDS, "op", "after", "before", "schema", "payload", "source"])
+objects = st.recursive(
+    scalars, lambda inner: st.dictionaries(names, inner) | st.lists(inner, max_size=2)
+)
+near_posts = st.fixed_dictionaries(
+    {"text": any_text}, optional=dict.fromkeys(POST_FIELDS[1:], scalars)
+)
+raw_values = st.none() | st.binary() | (objects | near_posts).map(lambda v: json.dumps(v).encode())
+
+
+@given(raw_values, raw_values, st.sampled_from(["json", "text", "debezium"]), st.booleans())
+@settings(max_examples=600)
+def test_no_record_raises_and_every_post_can_be_stored(value, key, value_format, is_mapped):
+    mapping = {"text": "text+after.0", "id": "@key.id|id+op", "only": "op!=x"} if is_mapped else {}
+    outcome = decode(value, key, value_format=value_format, **mapping)
+    assert isinstance(outcome, Post | Skip | Fault)
+    assert msgspec.json.decode(msgspec.json.encode(outcome), type=type(outcome)) == outcome
+
+
+@given(near_posts)
+@settings(max_examples=400)
+def test_the_shortcut_gives_what_the_general_path_gives(value):
+    assert decode(value) == decode(value, text="text")

@@ -1,0 +1,58 @@
+import pytest
+
+from upstander.connections.kafka import client_options
+from upstander.errors import UpstanderError
+from upstander.settings.groups import Settings
+from upstander.settings.loading import load
+
+LOGIN = {"sasl_mechanism": "plain", "sasl_username": "u", "sasl_password": "s3cret"}
+
+
+@pytest.fixture
+def config(tmp_path):
+    return tmp_path / "upstander.toml"
+
+
+def test_a_flag_outranks_a_variable_which_outranks_the_file(config, monkeypatch):
+    text = 'group = "file"\nflags-topic = "file"\nposts_topic = ["a", "b"]\n'
+    config.write_text(text, "utf-8-sig", newline="\r\n")
+    monkeypatch.setenv("UPSTANDER_GROUP", "variable")
+    monkeypatch.setenv("UPSTANDER_FLAGS_TOPIC", "variable")
+    settings = load(Settings, {"group": "flag"}, config)
+    assert (settings.group, settings.flags_topic) == ("flag", "variable")
+    assert settings.posts_topics == ["a", "b"]
+
+
+def test_a_mistyped_key_is_refused_with_a_guess(config):
+    config.write_text('text_feild = "body"')
+    with pytest.raises(UpstanderError, match="`text_feild`; did you mean `text_field`"):
+        load(Settings, {}, config)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ({"max_batch_size": "0"}, "max_batch_size: Input should be greater"),
+        ({"brokers": "kafka://u:s3cret@host"}, "brokers: write each broker as host:port"),
+        ({"redis_url": "redis://:s3cret/x@host"}, "redis_url: its port"),
+        ({"redis_url": "redis+sentinel://:s3cret@host"}, "Redis Sentinel is not supported"),
+        ({"sasl_mechanism": "gssapi"}, "GSSAPI is not supported"),
+        ({"sasl_password": "s3cret"}, "SASL needs"),
+        ({"flags_topic": "posts"}, "name the same topic"),
+        ({"text_field": "a..b"}, "text_field: `a..b` is not a path"),
+        ({"text_field": "$.body"}, "text_field: `\\$` is not"),
+        ({"filter": "=comment"}, "filter: .* is not a condition"),
+        ({"topics": {"other": {}}}, "not among the topics"),
+        ({"topics": {"posts": {"text_feild": "a"}}}, "text_feild"),
+    ],
+)
+def test_a_bad_setting_is_named_and_no_secret_is(flags, cause):
+    with pytest.raises(UpstanderError, match=cause) as raised:
+        load(Settings, flags, None)
+    assert "s3cret" not in str(raised.value)
+
+
+def test_a_password_is_sent_in_the_clear_only_when_that_is_asked_for():
+    assert client_options(Settings(**LOGIN))["security_protocol"] == "SASL_SSL"
+    assert client_options(Settings(**LOGIN, tls=False))["security_protocol"] == "SASL_PLAINTEXT"
+    assert "s3cret" not in repr(Settings(**LOGIN, redis_url="redis://:s3cret@host"))
