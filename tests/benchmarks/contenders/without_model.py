@@ -1,0 +1,25 @@
+"""The worker with its model taken out. It flags the same posts as the bare loop."""
+
+import numpy as np
+
+from tests.benchmarks.contenders.bare_loop import pretend_score
+from upstander.cli.running import run_async
+from upstander.model.bundle import SHIPPED, Bundle
+from upstander.model.classifier import Classifier
+from upstander.moderator import Moderator
+from upstander.settings.groups import Settings
+from upstander.stream.worker import Worker
+
+
+class NoModel(Classifier):
+    def predict(self, texts):
+        scores = np.array([pretend_score(text) for text in texts], np.float32)
+        return scores[:, None], np.zeros(len(texts), np.bool_)
+
+    def verify(self):
+        pass
+
+
+if __name__ == "__main__":
+    worker = Worker(Settings(), Moderator(NoModel(Bundle.read(SHIPPED), "cpu")))
+    run_async(worker.run(), endless=True)
