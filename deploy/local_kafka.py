@@ -6,6 +6,7 @@ import base64
 import contextlib
 import hashlib
 import os
+import random
 import shutil
 import signal
 import socket
@@ -27,8 +28,11 @@ def is_available() -> bool:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Below the ports of outgoing connections, which could take it while its server restarts."""
+    while True:
+        port = random.SystemRandom().randrange(15_000, 32_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Broker:
@@ -67,7 +71,7 @@ class Broker:
 
     def _java(self, *arguments: str) -> subprocess.Popen[bytes]:
         with self.log.open("wb") as log:
-            command = [*_JAVA, "-cp", f"{_jars()}/*", *arguments]
+            command = [*_JAVA, "-cp", f"{jars()}/*", *arguments]
             return subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
 
 
@@ -130,7 +134,7 @@ def _jar_folder() -> Path:
     return cache / "upstander" / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}"
 
 
-def _jars() -> Path:
+def jars() -> Path:
     """Maven fetches them once."""
     folder = _jar_folder()
     if not folder.exists():

@@ -22,6 +22,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "apache_kafka: the embedded broker cannot stand in")
     for name in [name for name in os.environ if name.startswith("UPSTANDER_")]:
         del os.environ[name]  # They may name a real cluster.
+    if local_kafka.is_available():
+        local_kafka.jars()  # Before the parallel processes, which would each fetch them.
 
 
 def pytest_collection_modifyitems(items):

@@ -29,7 +29,9 @@ def test_an_incident_opens_grows_and_is_withdrawn_under_one_id(deployment):
         deployment.send(*step)
         deployment.catch_up()
 
-    updates = json_lines(deployment.command("tail", "--no-follow", "--only", "incident").stdout)
+    updates = json_lines(
+        deployment.command("tail", "--no-follow", "--only", "incident", "--author", "a3").stdout
+    )
     assert [(u["version"], u["status"], u["post_count"]) for u in updates] == [
         (1, "open", 5),
         (2, "open", 6),
@@ -100,6 +102,17 @@ def test_tail_filters_follows_and_resumes(deployment):
         assert json_lines(following.stdout.readline())[0]["post_id"] == "3"
         following.send_signal(signal.SIGINT)
         assert following.wait(20) == 0
+
+
+def test_a_group_that_starts_with_new_events_misses_none_afterwards(deployment):
+    deployment.start()
+    deployment.send(abuse("old"))
+    deployment.catch_up()
+    tail = ["tail", "--new", "--no-follow", "--group", f"{deployment.group}-alerts"]
+    assert deployment.command(*tail).stdout == ""
+    deployment.send(abuse("new"))
+    deployment.catch_up()
+    assert [event["post_id"] for event in json_lines(deployment.command(*tail).stdout)] == ["new"]
 
 
 def test_the_client_drops_repeats_and_overtaken_events(deployment):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.posts import CLEAN, abuse, numbered
+from tests.support.posts import ABUSIVE, CLEAN, abuse, numbered
 from tests.support.servers import wait_for
 
 
@@ -41,8 +41,7 @@ def test_what_is_erased_stays_erased(deployment, kind, name, posts_left, inciden
 
     assert "Not reached" in deployment.command("erase", f"--{kind}", name).stdout
     assert_erased()
-    [erasure] = deployment.records(deployment.erasures)
-    assert name.encode() not in erasure.key() + erasure.value()
+    assert name not in repr(deployment.compacted(deployment.erasures))
 
     deployment.send(abuse("first-post", "mallory", "victim"))  # The platform sends it again.
     deployment.catch_up()
@@ -88,3 +87,47 @@ def test_a_loss_is_noticed_and_rebuilding_restores_flags_and_incidents(deploymen
     [repeat] = [each for each in incidents.values() if each["target_id"] == "victim"]
     withdrawn = deployment.compacted(deployment.incidents)[repeat["incident_id"]]
     assert (withdrawn["status"], withdrawn["version"]) == ("withdrawn", repeat["version"] + 1)
+
+
+def test_an_edit_that_names_no_author_does_not_bring_an_erased_post_back(deployment):
+    deployment.start()
+    edit = {"id": "p", "revision": 2, "text": ABUSIVE}
+    deployment.send(abuse("p", "mallory", revision=1), edit)
+    deployment.catch_up()
+    deployment.command("erase", "--author", "mallory")
+    deployment.send(edit)
+    deployment.catch_up()
+    assert deployment.standing_flags() == {}
+    deployment.send(edit | {"revision": 3})
+    deployment.catch_up()
+    assert list(deployment.standing_flags()) == ["p"]
+
+
+def test_a_redis_that_goes_back_to_a_snapshot_is_noticed_and_mended(deployment):
+    replica, redis = deployment.start(), deployment.redis
+    posts = [abuse(f"p{n}", "a", "t") for n in range(6)]
+    deployment.send(*posts[:3], abuse("erased", "mallory", "victim"))
+    deployment.catch_up()
+    snapshot = {key: redis.dump(key) for key in redis.scan_iter()}
+    for post in posts[3:]:
+        deployment.send(post)
+        deployment.catch_up()
+    deployment.command("erase", "--author", "mallory")
+    [incident] = deployment.open_incidents()
+
+    with redis.pipeline() as restore:
+        restore.flushall()
+        for key, value in snapshot.items():
+            restore.restore(key, 10**9, value)
+        restore.execute()
+    replica.wait_for_log("Redis has lost its data").stop()
+    deployment.start().wait_for_log("Redis has lost its data")
+    deployment.command("rebuild")
+    assert "mallory" not in everything_in(redis)
+    assert len(deployment.standing_flags()) == 6
+    assert deployment.open_incidents() == [incident]
+
+    deployment.send(*({"id": post["id"], "deleted": True} for post in posts))
+    deployment.catch_up()
+    latest = deployment.compacted(deployment.incidents)[incident["incident_id"]]
+    assert (latest["status"], latest["version"] > incident["version"]) == ("withdrawn", True)

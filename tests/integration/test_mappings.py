@@ -44,7 +44,7 @@ def test_check_shows_records_as_the_worker_reads_them_and_commits_nothing(deploy
     assert "filtered (skipped)" in shown
     assert "\x1b" not in shown
     assert deployment.committed() == 0
-    assert deployment.redis.keys() == []
+    assert deployment.redis.keys() == ["upstander:changes"]
     assert deployment.records(deployment.flags) == []
 
 

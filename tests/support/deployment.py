@@ -3,8 +3,8 @@
 Kafka is reached through librdkafka here, so the tests do not share the product's client.
 """
 
+import contextlib
 import json
-import logging
 import os
 import signal
 import subprocess
@@ -14,7 +14,7 @@ import urllib.request
 import uuid
 
 import psutil
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import (
     AdminClient,
     AlterConfigOpType,
@@ -117,7 +117,7 @@ class Deployment:
             "incident_update_ms": 20,
         }
         self.replicas = []
-        self._client = {"bootstrap.servers": kafka.address, "logger": logging.getLogger("rdkafka")}
+        self._client = {"bootstrap.servers": kafka.address, "log_level": 0}
         self.admin = AdminClient(self._client)
         self._producer = self.producer()
         self._offsets = Consumer(self._client | {"group.id": self.group})
@@ -158,7 +158,7 @@ class Deployment:
             topic, self.settings["partitions"], len(self.kafka.brokers), config=config or {}
         )
         self.admin.create_topics([new])[topic].result()
-        wait_for(lambda: topic in self.admin.list_topics(timeout=10).topics, "the topic")
+        wait_for(lambda: self.partitions(topic) and self.end(topic) == 0, "the topic")
 
     def configure(self, topic, config):
         entries = [
@@ -171,7 +171,7 @@ class Deployment:
     def producer(self, config=None):
         usual = {"partitioner": "murmur2_random", "message.max.bytes": 20_000_000}
         if not isinstance(self.kafka, EmbeddedBroker):
-            usual |= {"enable.idempotence": True, "log_level": 0}
+            usual["enable.idempotence"] = True
         return Producer(self._client | usual | (config or {}))
 
     def send(self, *values, topic=None, producer=None, **fields):
@@ -200,8 +200,13 @@ class Deployment:
         return sum(max(each.offset, 0) for each in offsets)
 
     def end(self, topic=None):
-        latest = dict.fromkeys(self.partitions(topic or self.posts), OffsetSpec.latest())
-        return sum(each.result().offset for each in self.admin.list_offsets(latest).values())
+
+        def ask():
+            latest = dict.fromkeys(self.partitions(topic or self.posts), OffsetSpec.latest())
+            with contextlib.suppress(KafkaException):  # A leader may be on its way.
+                return [each.result().offset for each in self.admin.list_offsets(latest).values()]
+
+        return sum(wait_for(ask, "end offsets"))
 
     def catch_up(self, *topics, timeout_s=90):
         """Waits until everything is committed, and no event is held back."""

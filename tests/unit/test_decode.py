@@ -85,10 +85,21 @@ def test_the_stated_depth_is_read():
     assert decode(nested) == Post("hi", "1")
 
 
+@pytest.mark.parametrize("field", POST_FIELDS)
+def test_no_depth_near_the_limit_raises(field):
+    for depth in range(800, 1100):
+        raw = f'{{"text": "hi", "{field}": {"[" * depth}{"]" * depth}}}'
+        assert isinstance(decode(raw.encode()), Post | Fault)
+
+
 def test_the_key_is_the_id_only_in_a_tombstone_or_by_a_setting():
     assert decode({"text": "hi"}, key=b"author").id is None
     assert decode({"text": "hi"}, key=b'"p1"', id="@key").id == "p1"
     assert decode(None, key=b"p1") == Post("", "p1", deleted=True)
+    assert [decode(None, key=n.to_bytes(8)).id for n in (42, 2**40 + 200)] == [
+        "42",
+        str(2**40 + 200),
+    ]
     assert decode(None) == decode({"deleted": True}) == Skip("delete_without_id")
 
 
@@ -116,6 +127,7 @@ def test_paths_joins_and_alternatives():
         ("type=reply; bot=false; n=2; gone=null", True),
         ("type=reply;bot=true", False),
         ("gone", False),
+        ("bot", False),
         ("type", True),
     ],
 )

@@ -41,6 +41,7 @@ def read(tmp_path):
         ("a.jsonl.xz", lzma.compress(JSONL.encode())),
         ("no-suffix", gzip.compress(f"\n{JSONL}\n".encode("utf-8-sig"))),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_every_form_gives_the_same_rows(read, name, content):
     assert [row.fields for row in read(content, name)] == FIELDS
@@ -58,6 +59,11 @@ def test_a_cell_may_span_lines_and_a_single_column_needs_no_quotes(read):
         Row(2, {"text": "one\ntwo"}),
         Row(4, {"text": "well, three"}),
     ]
+
+
+def test_quotes_in_two_rows_of_an_unquoted_tsv_do_not_merge_them(read):
+    rows = read('id\ttext\n1\t"so he said\n2\tplain\n3\tthe end"\n', "a.tsv")
+    assert [row.fields["text"] for row in rows] == ['"so he said', "plain", 'the end"']
 
 
 def test_an_id_that_a_spreadsheet_rounded_is_dropped(read):
@@ -96,6 +102,7 @@ def test_a_named_encoding_and_column_are_used(read):
     [
         ("a.csv", "kind,words\ncomment,hello\nlike,\n", "no text column"),
         ("a.json", '[\n{"text": "a"}\n]', "one JSON document"),
+        ("a.zst", b"\x28\xb5\x2f\xfd" + b"damaged" * 9, "cannot read"),
         ("a.xlsx", b"PK\x03\x04rest", "save it as CSV"),
         ("a.csv.gz", gzip.compress(CSV.encode() * 9999)[:-20], "cannot read"),
     ],

@@ -29,7 +29,7 @@ INCIDENT = """{"schema":1,"event_id":"e2","incident_id":"i1","version":1,"status
             stored.load_standing,
             '[[2,false,{"topic":"posts","partition":3,"offset":812},5],"flag","a1",["t1"],5,null]',
         ),
-        (stored.load_case, '[[[5,"p1","a1",6]],[["i1",5,9,true,2,1,3,"digest",3,7]]]'),
+        (stored.load_case, '[[[5,"p1","a1",6]],[["i1",5,9,true,2,1,false,3,"digest",3,7]]]'),
         (stored.load_pending, '{"type":"Unsent","token":"x","posts":["p1"],"incidents":[]}'),
         (stored.load_pending, '{"type":"HeldBack","scope":["pile_on","t1",null]}'),
     ],

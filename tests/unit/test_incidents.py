@@ -118,3 +118,13 @@ def test_a_wild_timestamp_disturbs_nothing():
 
 def test_posts_at_oneself_or_without_an_author_do_not_count():
     assert scopes_of("a", ["a"]) == scopes_of(None, ["t"]) == []
+
+
+def test_folding_a_finished_incident_is_not_news():
+    watched = Watched("pile_on")
+    watched.step([hit(n, n, f"a{n}") for n in range(30)])
+    watched.step([hit(n, 9000, f"a{n}") for n in range(30, MAX_HITS)])
+    for n in range(MAX_HITS, MAX_HITS + 33):
+        watched.step([hit(n, 9000, f"a{n}")])
+    first = watched.events[0]
+    assert [event for event in watched.events if event.incident_id == first.incident_id] == [first]

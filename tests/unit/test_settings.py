@@ -34,7 +34,9 @@ def test_a_mistyped_key_is_refused_with_a_guess(config):
     [
         ({"max_batch_size": "0"}, "max_batch_size: Input should be greater"),
         ({"brokers": "kafka://u:s3cret@host"}, "brokers: write each broker as host:port"),
-        ({"redis_url": "redis://:s3cret/x@host"}, "redis_url: its port"),
+        ({"redis_url": "redis://:s3cret/x@host"}, "redis_url: it is not a URL"),
+        ({"redis_url": "redis://:a[s3cret]b@host"}, "redis_url: it is not a URL"),
+        ({"redis_url": "redis://host/db2"}, "redis_url: its path"),
         ({"redis_url": "redis+sentinel://:s3cret@host"}, "Redis Sentinel is not supported"),
         ({"sasl_mechanism": "gssapi"}, "GSSAPI is not supported"),
         ({"sasl_password": "s3cret"}, "SASL needs"),

@@ -1,9 +1,13 @@
 """Which of a post's records counts."""
 
+from datetime import UTC, datetime
+
 import pytest
+from msgspec.structs import replace
 
 from upstander.records import PartialPost, Post, Source, Verdict
-from upstander.standing import Sighting, Standing, accept
+from upstander.standing import Sighting, Standing, accept, leaves_a_trace, written_ms
+from upstander.times import to_ms
 
 
 def sighting(
@@ -21,7 +25,7 @@ def sighting(
         (sighting(2), sighting(2), 2),
         (sighting(), sighting(offset=11, at=0), 1),
         (sighting(), sighting(offset=9), None),
-        (sighting(4), sighting(offset=11), 4),
+        (sighting(4), sighting(offset=11), None),
         (sighting(), sighting(offset=0, at=2000), 1),
         (sighting(), sighting(offset=0, partition=1, at=2000), 1),
         (sighting(), sighting(offset=99, partition=1, at=0), None),
@@ -40,7 +44,7 @@ def sighting(
         "a replay is accepted",
         "without revisions the later offset wins",
         "and the earlier loses",
-        "an edit without a revision keeps the known one",
+        "a late original without a revision is the first",
         "a topic made anew starts its offsets again",
         "across partitions the later timestamp wins",
         "and the earlier loses too",
@@ -57,3 +61,12 @@ def sighting(
 def test_accept(earlier, later, revision):
     version = accept(Standing(accept(None, earlier), earlier.verdict.action), later)
     assert (version and version.revision) == revision
+
+
+def test_a_time_as_the_revision_marks_an_edit_only_when_it_is_later_than_the_creation():
+    created = datetime(2026, 3, 1, tzinfo=UTC)
+    times = [to_ms(created), to_ms(created) // 1000, to_ms(created) + 60_000]
+    posts = [Post("", created_at=created, revision=time) for time in times]
+    assert [leaves_a_trace(post) for post in posts] == [False, False, True]
+    resent = replace(sighting(at=2 * 10**12), post=posts[2])
+    assert written_ms(resent) == times[2]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -15,6 +16,7 @@ from upstander.records import Fault, PartialPost, Post, Record, Skip
 
 Outcome = Post | Skip | Fault
 
+_BINARY = re.compile("[\0-\x08\udc80-\udcff]")
 _REGISTRY_PREFIX_BYTES = 5  # A schema registry puts a zero and a schema id before each value.
 _decode_clean_post = msgspec.json.Decoder(Post).decode
 
@@ -114,13 +116,12 @@ def _without_placeholders(post: Post) -> Post | Skip:
 
 
 def _parse_key(key: bytes | None) -> Any:
-    """A JSON object or string if it is one, else text, else hexadecimal."""
+    """JSON or text if it is that; else a Java Integer or Long if it is their size; else hex."""
     if key is None:
         return None
-    try:
-        text = key.decode()
-    except UnicodeDecodeError:
-        return key.hex()
+    text = key.decode(errors="surrogateescape")
+    if _BINARY.search(text):
+        return int.from_bytes(key, signed=True) if len(key) in (4, 8) else key.hex()
     if text.startswith(("{", '"')):
         with contextlib.suppress(ValueError, RecursionError):
             return debezium.unwrap(json.loads(text))

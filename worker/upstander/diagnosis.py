@@ -20,6 +20,9 @@ def mapping_problems(layout: Layout, sample: Sequence[Outcome]) -> list[str]:
             f"{faults.total()} of {len(sample)} records are not posts ({cause}): "
             "check value_format, text_field and filter"
         ]
+    marks_deletes = layout.deleted_when or "deleted" in layout.paths
+    if not posts and marks_deletes and any(isinstance(outcome, Post) for outcome in sample):
+        return ["every post is read as a delete: check deleted_when and deleted_field"]
     if not posts:
         all_filtered = layout.filter and set(sample) == {Skip("filtered")}
         return [f"all {len(sample)} records were skipped: check filter"] if all_filtered else []

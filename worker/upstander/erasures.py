@@ -36,6 +36,8 @@ class Erasure(Struct, frozen=True):
 
     schema: Literal[1]
     until_ms: int
+    revision: int = 0
+    """For a post: the latest that it had, which stays erased whenever it is sent."""
 
 
 def subjects_of(post_id: str, author_id: str | None, targets: Iterable[str]) -> list[Subject]:
@@ -45,16 +47,24 @@ def subjects_of(post_id: str, author_id: str | None, targets: Iterable[str]) -> 
 
 class Erasures:
     def __init__(self) -> None:
-        self._until_ms: dict[str, int] = {}
+        self._by_digest: dict[str, Erasure] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._until_ms)
+        return bool(self._by_digest)
 
     def add(self, subject_digest: str, erasure: Erasure) -> None:
-        known = self._until_ms.get(subject_digest, 0)
-        self._until_ms[subject_digest] = max(known, erasure.until_ms)
+        known = self._by_digest.get(subject_digest, erasure)
+        until_ms, revision = (
+            max(known.until_ms, erasure.until_ms),
+            max(known.revision, erasure.revision),
+        )
+        self._by_digest[subject_digest] = Erasure(1, until_ms, revision)
 
-    def cover(self, subjects: Iterable[Subject], written_ms: int) -> bool:
+    def cover(
+        self, subjects: Iterable[Subject], written_ms: int, revision: int | None = None
+    ) -> bool:
         """Whether something written at that time about these subjects has since been erased."""
-        cut_offs = (self._until_ms.get(subject.digest) for subject in subjects)
-        return any(written_ms <= until_ms for until_ms in cut_offs if until_ms is not None)
+        found = filter(None, (self._by_digest.get(subject.digest) for subject in subjects))
+        return any(
+            written_ms <= each.until_ms or 0 < (revision or 0) <= each.revision for each in found
+        )

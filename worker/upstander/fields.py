@@ -6,15 +6,15 @@ Every reader of an optional field gives None for what it cannot read, and never 
 import hashlib
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, TypeGuard
 
 import msgspec
 
 from upstander.records import MAX_ID_CHARS, MAX_REVISION, Fault, Post
-from upstander.times import EPOCH, to_ms
+from upstander.times import from_ms, to_ms, unix_to_ms
 
-_LATEST_EPOCH_SECONDS = 1e11  # The year 5138: a larger number is in a finer unit.
 _TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0"})
 
 
@@ -67,7 +67,7 @@ def read_id(value: object) -> str | None:
     """An over-long id becomes its digest, so that edits still find their post."""
     if type(value) is float and value.is_integer():
         value = int(value)
-    if type(value) not in (str, int, float) or value == "":
+    if not _is_number_or_text(value) or value == "":
         return None
     text = whole_characters(str(value))
     if len(text) > MAX_ID_CHARS:
@@ -76,42 +76,37 @@ def read_id(value: object) -> str | None:
 
 
 def read_flag(value: object) -> bool:
-    return value is not None and str(value).strip().lower() in _TRUE
+    return value is True or (_is_number_or_text(value) and str(value).strip().lower() in _TRUE)
 
 
 def read_time(value: object) -> datetime | None:
     """ISO 8601, UTC unless it says otherwise, or Unix time in s, ms, µs or ns."""
-    if value is None:
+    if not _is_number_or_text(value):
         return None
     try:
-        moment = datetime.fromisoformat(str(value).strip()) if _is_dated(value) else _unix(value)
+        if not _is_dated(value):
+            return from_ms(unix_to_ms(float(value)))
+        moment = datetime.fromisoformat(str(value).removesuffix("UTC").strip())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
 
 
 def read_revision(value: object) -> int | None:
-    """A count, or the time of the edit, which becomes Unix milliseconds."""
-    if value is None:
+    """A count or a Unix time, as a whole number; or a written time, as Unix milliseconds."""
+    if not _is_number_or_text(value):
         return None
-    if _is_dated(value):
-        moment = read_time(value)
-        revision = to_ms(moment) if moment else -1
-    else:
-        try:
-            revision = msgspec.convert(value, int, strict=False)
-        except (msgspec.ValidationError, UnicodeError):
-            return None
+    try:
+        moment = read_time(value) if _is_dated(value) else None
+        revision = to_ms(moment) if moment else int(Decimal(value).min(MAX_REVISION + 1).max(-1))
+    except (ValueError, ArithmeticError):
+        return None
     return revision if 0 <= revision <= MAX_REVISION else None
+
+
+def _is_number_or_text(value: object) -> TypeGuard[str | int | float]:
+    return type(value) in (str, int, float)
 
 
 def _is_dated(value: object) -> bool:
     return isinstance(value, str) and "-" in value
-
-
-def _unix(value: object) -> datetime:
-    seconds = float(str(value))
-    for _finer_unit in ("ms", "µs", "ns"):
-        if seconds > _LATEST_EPOCH_SECONDS:
-            seconds /= 1000
-    return EPOCH + timedelta(seconds=seconds)

@@ -42,7 +42,7 @@ def compile_field(field: str, expression: str) -> Getter:
 
 
 def compile_filter(expression: str) -> Callable[[Message], bool]:
-    """`a=x,y`, `a!=x` or a bare path that must be there; `;` joins several that all must hold."""
+    """`a=x,y`, `a!=x` or a bare path that must be set; `;` joins several that all must hold."""
     conditions = [_compile_condition(condition) for condition in _split(expression, ";")]
     return lambda message: all(holds(message) for holds in conditions)
 
@@ -53,7 +53,7 @@ def _compile_condition(condition: str) -> Callable[[Message], bool]:
     path, operator, listed = match.groups()
     get = _compile_path(path)
     if not operator:
-        return lambda message: get(message) is not None
+        return lambda message: get(message) not in (None, False, "")
     wanted = {value.strip().strip("\"'") for value in _split(listed, ",")}
     return lambda message: (_spelling(get(message)) in wanted) == (operator != "!=")
 

@@ -5,10 +5,11 @@ from typing import Literal
 from msgspec import Struct
 
 from upstander.records import PartialPost, Post, Source, Verdict
-from upstander.times import believable
+from upstander.times import believable, to_ms, unix_to_ms
 
 FIRST_REVISION = 1
 
+_SAME_MOMENT_MS = 100  # The two times are often read from the clock one after the other.
 _STRENGTH = {"allow": 0, "review": 1, "flag": 2}
 
 
@@ -46,7 +47,7 @@ class Standing(Struct, frozen=True, array_like=True, gc=False):
 
 def leaves_a_trace(post: Post) -> bool:
     """Whether even a clean post must be remembered, so that older copies of it stay stale."""
-    return post.deleted or (post.revision or 0) > FIRST_REVISION
+    return post.deleted or _is_edit(post)
 
 
 def accept(known: Standing | None, sighting: Sighting) -> Version | None:
@@ -55,42 +56,53 @@ def accept(known: Standing | None, sighting: Sighting) -> Version | None:
     The same record is accepted again, so that a replay with a new model takes effect.
     """
     post = sighting.post
-    latest = known.version if known else None
-    floor = latest.revision if latest else FIRST_REVISION
-    revision = floor if post.revision is None else post.revision
-    if post.deleted:
-        revision = max(revision, floor)
+    revision = FIRST_REVISION if post.revision is None else post.revision
+    if post.deleted and known:
+        revision = max(post.revision or 0, known.version.revision)
     version = Version(revision, post.deleted, sighting.source, sighting.timestamp_ms)
-    if isinstance(post, PartialPost):
-        standing_action = known.action if known else "allow"
-        if _STRENGTH[sighting.verdict.action] <= _STRENGTH[standing_action]:
-            return None
-    if latest is None or revision > latest.revision:
-        return version
-    if latest.deleted and not post.deleted and post.revision is not None:
+    standing_action = known.action if known else "allow"
+    is_weaker = _STRENGTH[sighting.verdict.action] <= _STRENGTH[standing_action]
+    if isinstance(post, PartialPost) and is_weaker:
         return None
-    if post.deleted and not latest.deleted and not _same_partition(version, latest):
+    if known is None:
         return version
-    return None if is_older(version, latest) else version
-
-
-def written_ms(sighting: Sighting) -> int:
-    """When this revision was written, even if the platform has sent it again since."""
-    created_ms = None if leaves_a_trace(sighting.post) else believable(sighting.post.created_at)
-    return min(created_ms or sighting.timestamp_ms, sighting.timestamp_ms)
+    is_late_copy = (
+        known.version.deleted and not post.deleted and post.revision == known.version.revision
+    )
+    return None if is_late_copy or is_older(version, known.version) else version
 
 
 def is_older(version: Version, than: Version) -> bool:
-    """By revision, then by place in the partition.
+    """The one order of a post's records: by revision, then by place in the partition.
 
-    Offsets mean nothing across partitions, or once a topic has been made anew, so a record that
-    is newer by its timestamp is never the older one.
+    Offsets mean nothing across partitions, where a delete comes last and timestamps decide the
+    rest. Nor do they once a topic is made anew, so a later timestamp is never the older record.
     """
     if version.revision != than.revision:
         return version.revision < than.revision
     if not _same_partition(version, than):
-        return version.timestamp_ms < than.timestamp_ms
+        return (version.deleted, version.timestamp_ms) < (than.deleted, than.timestamp_ms)
     return version.source.offset < than.source.offset and version.timestamp_ms <= than.timestamp_ms
+
+
+def written_ms(sighting: Sighting) -> int:
+    """When this revision was written, even if the platform has sent it again since."""
+    post = sighting.post
+    written = _edited_ms(post) if _is_edit(post) else believable(post.created_at)
+    return min(written or sighting.timestamp_ms, sighting.timestamp_ms)
+
+
+def _is_edit(post: Post) -> bool:
+    """Where the revision is a time, a post that was never edited has its creation's."""
+    if (post.revision or 0) <= FIRST_REVISION:
+        return False
+    if post.created_at is None or (edited_ms := _edited_ms(post)) is None:
+        return True
+    return abs(edited_ms - to_ms(post.created_at)) >= _SAME_MOMENT_MS
+
+
+def _edited_ms(post: Post) -> int | None:
+    return believable(unix_to_ms(post.revision or 0))
 
 
 def _same_partition(one: Version, other: Version) -> bool:

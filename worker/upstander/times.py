@@ -3,10 +3,11 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
 
+_LATEST_SECONDS = 1e11  # The year 5138: a larger Unix time is in a finer unit.
 _MILLISECOND = timedelta(milliseconds=1)
 _EARLIEST_MS = 20 * 365 * DAY_MS  # 1990. In many databases an earlier date means "unknown".
 _FURTHEST_AHEAD_MS = 365 * DAY_MS
@@ -17,11 +18,19 @@ def now_ms() -> int:
 
 
 def to_ms(moment: datetime) -> int:
-    return (moment - EPOCH) // _MILLISECOND
+    return (moment - _EPOCH) // _MILLISECOND
 
 
 def from_ms(unix_ms: int) -> datetime:
-    return EPOCH + unix_ms * _MILLISECOND
+    return _EPOCH + unix_ms * _MILLISECOND
+
+
+def unix_to_ms(unix_time: float) -> int:
+    """From seconds, or from whichever finer unit the number's size shows it to be in."""
+    for _finer_unit in ("ms", "µs", "ns"):
+        if unix_time > _LATEST_SECONDS:
+            unix_time /= 1000
+    return round(unix_time * 1000)
 
 
 def believable(moment: datetime | int | None) -> int | None:

@@ -122,6 +122,11 @@ async def _records(
             yield Finding("note", f"Records of {topic}: none of them has {field}_field")
         if all(post.id is None for post in posts):
             yield Finding("note", "Posts without ids cannot be edited or deleted: see id_field")
+        aimed = (
+            post.target_id or settings.targets_from_mentions for post in posts if post.author_id
+        )
+        if not any(aimed):
+            yield Finding("note", "Incidents need author_id_field, and target_id_field or mentions")
 
 
 def _as_read(

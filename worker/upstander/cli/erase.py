@@ -17,13 +17,18 @@ def erase(
 
 
 async def _erase(settings: StoreSettings, subject: Subject) -> None:
-    from upstander.connections.topics import topic_config
+    from upstander.connections.topics import require_topics, topic_config
     from upstander.sinks import erasing
     from upstander.sinks.opening import open_sinks
 
+    subjects = {subject}
+    if subject.kind == "target" and settings.targets_from_mentions:
+        subjects.add(Subject("target", subject.id.removeprefix("@").lower()))
+    await require_topics(settings, settings.own_topics)
     async with open_sinks(settings) as sinks:
-        done = await erasing.erase(sinks, subject)
-    print(f"Erased {done.posts:,} posts and {done.incidents:,} incidents. Not reached:")
+        done = [await erasing.erase(sinks, each) for each in subjects]
+    posts, incidents = map(sum, zip(*done, strict=True))
+    print(f"Erased {posts:,} posts and {incidents:,} incidents. Not reached:")
     for topic in (settings.flags_topic, settings.incidents_topic):
         policy = (await topic_config(settings, topic)).get("cleanup.policy", "")
         until = (

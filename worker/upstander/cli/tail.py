@@ -1,6 +1,8 @@
 """`upstander tail`: follow flags and incidents."""
 
 import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from typer import BadParameter, Option
@@ -29,18 +31,8 @@ def tail(
     kinds = [kind.strip() for kind in only.split(",")] if only else _KINDS
     if not set(kinds) <= set(_KINDS):
         raise BadParameter(f"choose from {', '.join(_KINDS)}", param_hint="--only")
-    asked = {"post": post, "author": author, "target": target}
-
-    def is_wanted(message: Event | Incident | Erased) -> bool:
-        named = _names(message)
-        is_weak = (
-            isinstance(message, Event) and message.action != "retract" and message.score < min_score
-        )
-        return (
-            events.kind_of(message) in kinds
-            and not is_weak
-            and all(name is None or name in named.get(role, ()) for role, name in asked.items())
-        )
+    names = {"post": post, "author": author, "target": target}
+    wanted = _Filter(kinds, min_score, {role: name for role, name in names.items() if name})
 
     async def show() -> None:
         from upstander.client import following
@@ -48,23 +40,40 @@ def tail(
         messages = following.follow(settings, group, from_start=not new, stop_at_end=not follow)
         async with contextlib.aclosing(messages):
             async for message in messages:
-                if is_wanted(message):
+                if wanted.passes(message):
                     events.print_message(message, as_json)
 
     run_async(show(), endless=follow)
 
 
-def _names(message: Event | Incident | Erased) -> dict[str, tuple[str | None, ...]]:
-    if isinstance(message, Event):
-        return {
-            "post": (message.post_id,),
-            "author": (message.author_id,),
-            "target": message.targets,
-        }
-    if isinstance(message, Incident):
-        return {
-            "post": message.post_ids,
-            "author": message.author_ids,
-            "target": (message.target_id,),
-        }
-    return {message.erased: (message.id,)}
+@dataclass
+class _Filter:
+    kinds: Sequence[str]
+    min_score: float
+    names: Mapping[str, str]
+    followed: set[str] = field(default_factory=set)
+    """What has matched the names, since a withdrawal or a tombstone no longer holds them."""
+
+    def passes(self, message: Event | Incident | Erased) -> bool:
+        kind = events.kind_of(message)
+        is_weak = (
+            isinstance(message, Event) and kind != "retract" and message.score < self.min_score
+        )
+        return self._is_named(message) and kind in self.kinds and not is_weak
+
+    def _is_named(self, message: Event | Incident | Erased) -> bool:
+        if not self.names:
+            return True
+        named: dict[str, Sequence[str | None]]
+        if isinstance(message, Event):
+            own = message.post_id
+            named = {"post": [own], "author": [message.author_id], "target": message.targets}
+        elif isinstance(message, Incident):
+            own = message.incident_id
+            named = {"post": message.post_ids, "author": message.author_ids}
+            named["target"] = [message.target_id]
+        else:
+            own, named = message.id, {message.erased: [message.id]}
+        if all(name in named.get(role, ()) for role, name in self.names.items()):
+            self.followed.add(own)
+        return own in self.followed

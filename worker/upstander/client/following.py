@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 
-from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from upstander.connections.reading import open_consumer, open_reader, read_to_end
 from upstander.connections.topics import require_topics
@@ -62,33 +62,51 @@ async def follow(
         if stop_at_end
         else open_consumer(settings, "follow events", group_id=group, auto_offset_reset=reset)
     ) as consumer:
-        handled: dict[TopicPartition, int] = {}
+        progress = _Progress(consumer, is_kept=group is not None)
+        if stop_at_end:
+            await progress.on_partitions_assigned(consumer.assignment())
+        else:
+            consumer.subscribe(topics, listener=progress)
         try:
-            async for records in (
-                read_to_end(consumer) if stop_at_end else _endless(consumer, topics)
-            ):
+            async for records in read_to_end(consumer) if stop_at_end else _endless(consumer):
                 for record in records:
                     message = read_message(record, settings)
                     if message and repeats.is_news(message, record):
                         yield message
-                    handled[TopicPartition(record.topic, record.partition)] = record.offset + 1
-                if group:
-                    await _commit(consumer, handled)
+                    progress.passed(record)
+                await progress.commit()
         finally:
-            if group:
-                await _commit(consumer, handled)
+            await progress.commit()
 
 
-async def _endless(consumer: AIOKafkaConsumer, topics: list[str]) -> AsyncIterator[list[Record]]:
-    consumer.subscribe(topics)
+async def _endless(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Record]]:
     while True:
         fetched = await consumer.getmany(timeout_ms=1000, max_records=_CHUNK_RECORDS)
         yield [record for records in fetched.values() for record in records]
 
 
-async def _commit(consumer: AIOKafkaConsumer, handled: dict[TopicPartition, int]) -> None:
-    """If it fails, as it does around a rebalance, the messages only come again."""
-    if ours := {tp: offset for tp, offset in handled.items() if tp in consumer.assignment()}:
-        with contextlib.suppress(errors.CommitFailedError, TimeoutError):
-            await asyncio.wait_for(consumer.commit(ours), _COMMIT_TIMEOUT_S)
-    handled.clear()
+class _Progress(ConsumerRebalanceListener):  # type: ignore[misc]
+    """A group's offsets. They start as each partition's position, so quiet ones resume too."""
+
+    def __init__(self, consumer: AIOKafkaConsumer, is_kept: bool) -> None:
+        self._consumer = consumer
+        self._is_kept = is_kept
+        self._offsets: dict[TopicPartition, int] = {}
+
+    async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self._offsets = {each: await self._consumer.position(each) for each in assigned}
+
+    async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        await self.commit()
+
+    def passed(self, record: Record) -> None:
+        self._offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
+
+    async def commit(self) -> None:
+        """If it fails, as it does around a rebalance, the messages only come again."""
+        assigned = self._consumer.assignment()
+        offsets = {each: offset for each, offset in self._offsets.items() if each in assigned}
+        if self._is_kept and offsets:
+            with contextlib.suppress(errors.CommitFailedError, TimeoutError):
+                await asyncio.wait_for(self._consumer.commit(offsets), _COMMIT_TIMEOUT_S)
+                self._offsets.clear()

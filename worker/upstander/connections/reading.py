@@ -82,14 +82,6 @@ async def read_topic(
                 yield record
 
 
-async def has_records(settings: KafkaSettings, topic: str) -> bool:
-    async with open_reader(settings, [topic]) as consumer:
-        partitions = list(consumer.assignment())
-        return bool(
-            await consumer.beginning_offsets(partitions) != await consumer.end_offsets(partitions)
-        )
-
-
 async def read_latest(settings: KafkaSettings, topic: str, count: int) -> list[Record]:
     """About `count` records from the ends of the partitions, the newest first."""
     async with open_reader(settings, [topic]) as consumer:

@@ -37,7 +37,9 @@ async def open_redis(settings: RedisSettings) -> AsyncIterator[Redis]:
             retry=Retry(NoBackoff(), 0),  # Callers retry, and say so.
             **options,
         )
-    except ValueError as error:
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)  # Opens nothing; checks the URL's options.
+    except (TypeError, ValueError) as error:
         raise UpstanderError(f"bad setting: redis_url: {error}") from None
     async with client:
         yield client

@@ -17,7 +17,7 @@ from upstander.telemetry import log
 from upstander.times import DAY_MS
 
 _REPLICAS = 3
-_DEAD_LETTER_DAYS = 14
+DEAD_LETTER_DAYS = 14
 _DEAD_LETTER_BYTES = 32 * 2**20  # Well above the records that they hold, once decompressed.
 _COMPACT_WITHIN_DAYS = 7
 
@@ -95,7 +95,7 @@ def config_for(settings: KafkaSettings, topic: str, keep_days: float) -> dict[st
     if topic == settings.dead_letter_topic:
         return {
             "cleanup.policy": "delete",
-            "retention.ms": str(_DEAD_LETTER_DAYS * DAY_MS),
+            "retention.ms": str(DEAD_LETTER_DAYS * DAY_MS),
             "segment.ms": str(DAY_MS),
             "max.message.bytes": str(_DEAD_LETTER_BYTES),
         }

@@ -2,9 +2,7 @@
 
 import io
 import json
-import lzma
 import os
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -47,7 +45,9 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[Line]:
                     yield Line(number, "\ufffd\n", f"longer than {MAX_LINE_CHARS:,} characters")
                 else:
                     yield Line(number, text.removeprefix("\ufeff"), _undecoded(text, encoding))
-    except (OSError, EOFError, LookupError, UnicodeError, lzma.LZMAError, zlib.error) as error:
+    except UpstanderError:
+        raise
+    except Exception as error:  # Each decompressor has errors of its own.
         place = f"{path} past line {number}" if number else path
         cause = getattr(error, "strerror", None) or error
         raise UpstanderError(f"cannot read {place}: {cause}") from error

@@ -53,7 +53,9 @@ def read_cells(lines: Iterator[Line], header: Header) -> Iterator[Cells]:
         source.taken.clear()
         try:
             values = next(rows)
-            misquoted = len(source.taken) > 1 and len(values) > width
+            misquoted = len(source.taken) > 1 and (
+                len(values) > width or _are_whole_rows(source.taken, width)
+            )
         except StopIteration:
             return
         except csv.Error:
@@ -74,6 +76,11 @@ def read_cells(lines: Iterator[Line], header: Header) -> Iterator[Cells]:
             )
         if problem or (any(value.strip() for value in values) and values != header.names):
             yield Cells(first.number, values, problem)
+
+
+def _are_whole_rows(lines: Sequence[Line], width: int) -> bool:
+    """Many TSV files quote nothing, so two posts' own quotes can look like one cell's."""
+    return width > 1 and all(line.text.count("\t") == width - 1 for line in lines)
 
 
 class _Rewindable:

@@ -5,8 +5,9 @@ they came. Past that, the oldest hits are folded into their episode's counts.
 """
 
 import bisect
+import copy
 import uuid
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from msgspec import Struct, field
 
@@ -24,11 +25,16 @@ class Episode(Struct, array_like=True):
     is_open: bool = True
     folded_posts: int = 0
     folded_authors: int = 0
+    has_news: bool = True
+    """Folding changes what can be listed, but is not news."""
     version: int = 0
     """Of the latest event, like the three fields below."""
     told_digest: str = ""
     told_posts: int = 0
     told_ms: int = 0
+
+    def holds(self, hit: Hit) -> bool:
+        return self.first_ms <= hit.at_ms <= self.last_ms
 
     def overlaps(self, span: Span) -> bool:
         return self.first_ms <= span[1] and span[0] <= self.last_ms
@@ -40,17 +46,19 @@ class Case(Struct, array_like=True):
     hits: list[Hit] = field(default_factory=list)
     episodes: list[Episode] = field(default_factory=list)
 
-    def revise(self, removed: Iterable[Hit], added: Iterable[Hit], rule: Rule) -> None:
+    def revise(self, removed: Sequence[Hit], added: Sequence[Hit], rule: Rule) -> None:
         """Takes out hits that once were added, puts in others, and finds the episodes again."""
         hits = {hit.post_id: hit for hit in self.hits}
         for hit in removed:
-            if hits.pop(hit.post_id, None) is None and (episode := self._episode_at(hit.at_ms)):
+            if hits.pop(hit.post_id, None) is None and (episode := self._folded_into(hit)):
                 episode.folded_posts = max(episode.folded_posts - 1, 0)
                 episode.folded_authors = min(episode.folded_authors, episode.folded_posts)
         hits.update((hit.post_id, hit) for hit in added)
         self.hits = sorted(hits.values())
         if self.episodes or len(self.hits) >= rule.count:
             self._regroup(rule)
+        for episode in self.episodes:
+            episode.has_news |= any(episode.holds(hit) for hit in (*removed, *added))
 
     def shrink(self, forget_before_ms: int) -> None:
         """Folds away hits that are too old or too many, and drops episodes with no more to tell."""
@@ -67,6 +75,16 @@ class Case(Struct, array_like=True):
             for episode in self.episodes
             if self.members(episode) or (episode.is_open and episode.told_ms >= forget_before_ms)
         ]
+
+    def recover(self, told: Episode) -> None:
+        """Takes up an episode from the incidents topic, so that its id and versions go on."""
+        known = next((each for each in self.episodes if each.incident_id == told.incident_id), None)
+        if known is None:
+            if told.is_open:
+                self.episodes.append(copy.copy(told))
+        elif known.version < told.version:
+            known.version, known.told_posts = told.version, told.told_posts
+            known.told_digest, known.has_news = told.told_digest, True
 
     def members(self, episode: Episode) -> list[Hit]:
         start = bisect.bisect_left(self.hits, episode.first_ms, key=_time_of)
@@ -92,23 +110,26 @@ class Case(Struct, array_like=True):
                 heir.folded_posts += merged.folded_posts
                 heir.folded_authors += merged.folded_authors
                 merged.folded_posts = merged.folded_authors = 0
+            was = heir.first_ms, heir.last_ms, heir.is_open
             heir.first_ms, heir.last_ms = span
             heir.is_open = rule.is_met(*self.counts(heir))
+            heir.has_news |= was != (*span, heir.is_open)
         for episode in unclaimed:
+            episode.has_news |= episode.is_open
             episode.is_open = False
 
     def _fold(self, dropped: set[Hit], kept: list[Hit]) -> None:
         self.hits = kept
         for episode in self.episodes:
             if episode.is_open:
-                own = [hit for hit in dropped if episode.overlaps((hit.at_ms, hit.at_ms))]
+                own = [hit for hit in dropped if episode.holds(hit)]
                 remaining = {hit.author_id for hit in self.members(episode)}
                 episode.folded_posts += len(own)
                 episode.folded_authors += len({hit.author_id for hit in own} - remaining)
 
-    def _episode_at(self, at_ms: int) -> Episode | None:
+    def _folded_into(self, hit: Hit) -> Episode | None:
         folded = (episode for episode in self.episodes if episode.folded_posts)
-        return next((episode for episode in folded if episode.overlaps((at_ms, at_ms))), None)
+        return next((episode for episode in folded if episode.holds(hit)), None)
 
 
 def _time_of(hit: Hit) -> int:

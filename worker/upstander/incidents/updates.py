@@ -26,10 +26,11 @@ def take_updates(case: Case, scope: Scope, now_ms: int, first_wait_ms: int) -> U
     """
     incidents, waits = [], []
     for episode in case.episodes:
-        if not episode.is_open and not episode.told_posts:
+        if not episode.has_news or not (episode.is_open or episode.told_posts):
             continue
         incident = describe(case, episode, scope)
         if fingerprint(incident) == episode.told_digest:
+            episode.has_news = False
             continue
         due_ms = episode.told_ms + (
             first_wait_ms << min(max(episode.version - 1, 0), _MAX_DOUBLINGS)
@@ -38,6 +39,7 @@ def take_updates(case: Case, scope: Scope, now_ms: int, first_wait_ms: int) -> U
             waits.append(due_ms)
         else:
             mark_told(episode, incident, now_ms)
+            episode.has_news = False
             incidents.append(incident)
     return Updates(incidents, min(waits, default=None))
 

@@ -38,16 +38,18 @@ def _mechanism(written: object) -> str:
 
 
 def _redis_url(url: str) -> str:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:  # Its message may quote the password.
+        raise ValueError("it is not a URL; percent-encode any punctuation in a password") from None
     for unsupported in ("cluster", "sentinel"):
         if unsupported in parts.scheme:
             raise ValueError(f"Redis {unsupported.title()} is not supported; name one primary")
     if parts.scheme not in ("redis", "rediss", "unix"):
         raise ValueError("it must start with redis://, rediss:// (TLS) or unix://")
-    try:
-        _ = parts.port
-    except ValueError:  # Its message may quote part of the password.
-        raise ValueError("its port is not a number; percent-encode a password's / ? #") from None
+    if parts.scheme != "unix" and not re.fullmatch(r"/?\d*", parts.path):
+        raise ValueError("its path must be a database's number, such as /0")
     return url
 
 

@@ -1,6 +1,5 @@
 """Adds to a change what moved flags do to incidents."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -70,11 +69,8 @@ class Casebook:
         for key, (scope, edit) in zip(case_keys, edits.items(), strict=True):
             change.expect(key, stored.get(key))
             case = load_case(stored[key]) if key in stored else Case()
-            if edit.recovered:
-                known = {episode.incident_id for episode in case.episodes}
-                case.episodes += [
-                    copy.copy(e) for e in edit.recovered if e.incident_id not in known
-                ]
+            for episode in edit.recovered:
+                case.recover(episode)
             case.revise(edit.removed, edit.added, self._rules[scope.kind])
             if case.episodes:
                 self._tell(change, case, scope, now, 0 if at_once else self._first_wait_ms)

@@ -5,15 +5,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from upstander.connections.producer import Message, Producer
+from upstander.connections.topics import DEAD_LETTER_DAYS
 from upstander.records import Fault, Headers, Record
+from upstander.times import DAY_MS, now_ms
 
 _PREFIX = "upstander."
+_FIRST_FAILED = "upstander-first-failed"  # Outside the prefix, so that it is handed on.
 
 
 class Original(NamedTuple):
     record: Record
     is_omitted: bool
     """The record was too large for its letter, and only its place is known."""
+    has_expired: bool
+    """It has been replayed before, and would be gone by now if it had not."""
 
 
 async def set_aside(producer: Producer, topic: str, faults: Sequence[tuple[Record, Fault]]) -> None:
@@ -31,13 +36,16 @@ def original_of(letter: Record) -> Original | None:
     facts = {name.removeprefix(_PREFIX): value or b"" for name, value in _ours(letter.headers)}
     record = copy.copy(letter)
     record.headers = _theirs(letter.headers)
+    if not (first_failed := dict(letter.headers).get(_FIRST_FAILED)):
+        record.headers = [*record.headers, (_FIRST_FAILED, str(letter.timestamp).encode())]
     try:
+        age_ms = now_ms() - int(first_failed) if first_failed else 0
         record.topic = facts["topic"].decode()
         record.partition, record.offset = int(facts["partition"]), int(facts["offset"])
         record.timestamp = int(facts["timestamp"])
     except (KeyError, ValueError):
         return None
-    return Original(record, "omitted" in facts)
+    return Original(record, "omitted" in facts, age_ms > DEAD_LETTER_DAYS * DAY_MS)
 
 
 def _letter(topic: str, record: Record, fault: Fault) -> Message:

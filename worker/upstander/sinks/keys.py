@@ -10,6 +10,7 @@ FLAGS_BY_AUTHOR = "upstander:flags-by-author:"
 FLAGS_BY_TARGET = "upstander:flags-by-target:"
 INCIDENTS_BY_TARGET = "upstander:incidents-by-target:"
 MARKER = "upstander:marker"
+CHANGES = "upstander:changes"
 PENDING = "upstander:pending"
 CHECK = "upstander:check"
 

@@ -16,6 +16,7 @@ from upstander.sinks.opening import Sinks
 from upstander.sinks.store import Change, Notice
 from upstander.sinks.stored import HeldBack, dump, load_pending, load_standing
 from upstander.standing import Sighting, Standing, accept, written_ms
+from upstander.telemetry import SKIPS
 
 
 class Judged(NamedTuple):
@@ -104,4 +105,6 @@ class Ledger:
             return False
         targets = filter(None, (post.target_id, *self._writer.mentions(post.text)))
         subjects = subjects_of(sighting.post_id, post.author_id, targets)
-        return erasures.cover(subjects, written_ms(sighting))
+        is_erased = erasures.cover(subjects, written_ms(sighting), post.revision)
+        SKIPS.labels("erased").inc(is_erased)
+        return is_erased

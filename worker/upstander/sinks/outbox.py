@@ -10,6 +10,7 @@ import functools
 import uuid
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from typing import Literal
 
 from upstander.connections.producer import Message, Producer
 from upstander.connections.retrying import Retry
@@ -24,6 +25,7 @@ ABANDONED_AFTER_MS = 5000
 
 _STATE_PREFIX = {"post": keys.POST, "incident": keys.INCIDENT}
 
+About = tuple[Literal["post", "incident"], str]
 Plan = Callable[[Change], Awaitable[object]]
 
 
@@ -44,9 +46,9 @@ class Outbox:
 
     async def finish(self, entry: str, unsent: Unsent) -> None:
         """Publishes what Redis holds now for an entry that was left behind."""
-        state_keys = [keys.POST + post for post in unsent.posts]
-        state_keys += [keys.INCIDENT + incident for incident in unsent.incidents]
-        await self._deliver(entry, *await self._retry(lambda: self._current(state_keys)))
+        about: list[About] = [("post", post_id) for post_id in unsent.posts]
+        about += [("incident", incident_id) for incident_id in unsent.incidents]
+        await self._deliver(entry, *await self._retry(lambda: self._current(about)))
 
     async def _commit(self, plan: Plan) -> tuple[Change, str | None]:
         while True:
@@ -71,31 +73,28 @@ class Outbox:
                 EVENTS.labels(kind).inc(count)
             receipt = Change()
             receipt.done.append(entry)
-            for kind, name, _ in notices:
-                key = _STATE_PREFIX[kind] + name
+            about = {_STATE_PREFIX[kind] + name: (kind, name) for kind, name, _ in notices}
+            for key in about:
                 receipt.expect(key, states.get(key))
-            overtaken = await self._retry(functools.partial(self._store.swap, receipt))
-            if not overtaken:
+            differing = await self._retry(functools.partial(self._store.swap, receipt))
+            if not differing:
                 return
+            overtaken = [about[key] for key in differing]
             notices, states = await self._retry(functools.partial(self._current, overtaken))
 
-    async def _current(self, state_keys: list[str]) -> tuple[list[Notice], dict[str, str]]:
+    async def _current(self, about: list[About]) -> tuple[list[Notice], dict[str, str]]:
         """What has vanished without being erased was lost by Redis, and Kafka keeps its word."""
-        posts = [key.removeprefix(keys.POST) for key in state_keys if key.startswith(keys.POST)]
-        incidents = [
-            k.removeprefix(keys.INCIDENT) for k in state_keys if k.startswith(keys.INCIDENT)
-        ]
-        subjects = [Notice("post", name, None) for name in posts]
-        subjects += [Notice("incident", name, None) for name in incidents]
-        wanted = [*state_keys, *(keys.FLAG + name for name in posts)]
-        found = await self._store.read(wanted + [keys.erased(*each[:2]) for each in subjects])
+        wanted = [keys.FLAG + name for kind, name in about if kind == "post"]
+        for kind, name in about:
+            wanted += [_STATE_PREFIX[kind] + name, keys.erased(kind, name)]
+        found = await self._store.read(wanted)
         notices = []
-        for subject in subjects:
-            payload = state = found.get(_STATE_PREFIX[subject.kind] + subject.id)
-            if state and subject.kind == "post":
-                payload = found.get(keys.FLAG + subject.id) or load_standing(state).retraction
-            if payload or keys.erased(subject.kind, subject.id) in found:
-                notices.append(subject._replace(payload=payload))
+        for kind, name in about:
+            payload = state = found.get(_STATE_PREFIX[kind] + name)
+            if state and kind == "post":
+                payload = found.get(keys.FLAG + name) or load_standing(state).retraction
+            if payload or keys.erased(kind, name) in found:
+                notices.append(Notice(kind, name, payload))
         return notices, found
 
 

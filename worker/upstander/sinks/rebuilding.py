@@ -1,7 +1,8 @@
 """Fills Redis again from the flags and incidents topics. What is newer in Redis is kept."""
 
 import functools
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from upstander.erasures import Subject, subjects_of
@@ -12,12 +13,15 @@ from upstander.incidents.updates import mark_told
 from upstander.records import Incident
 from upstander.sinks import flags, history, keys
 from upstander.sinks.casebook import Edit, edits_for, stage_incident
+from upstander.sinks.erasing import erase_again
 from upstander.sinks.history import Published
 from upstander.sinks.opening import Sinks
 from upstander.sinks.store import Change, Notice, in_chunks
 from upstander.sinks.stored import dump, load_event, load_incident, load_standing
-from upstander.standing import is_older
+from upstander.standing import Standing, is_older
 from upstander.times import now_ms, to_ms
+
+Chunk = Sequence[tuple[str, Published]]
 
 
 class Rebuilding(NamedTuple):
@@ -27,7 +31,7 @@ class Rebuilding(NamedTuple):
 
 async def rebuild(sinks: Sinks) -> Rebuilding:
     """Each key expires when it would have. Nothing that was erased comes back."""
-    await sinks.watch.refresh(expect_loss=True)
+    await sinks.watch.refresh()
     events = {
         post_id: published
         for post_id, published in (await history.standing_events(sinks.settings)).items()
@@ -42,30 +46,29 @@ async def rebuild(sinks: Sinks) -> Rebuilding:
 
     # A case needs all its hits at once, or its incident would be withdrawn and opened again.
     moves = [move for chunk in chunks for move in await _stage_posts(sinks, chunk, Change())]
+    counted = {move.post_id: move.after for move in moves if move.after is not move.before}
     edits = edits_for(moves)
-    for incident, published_ms in incidents:
-        if (scope := _scope_of(incident)) in edits:
-            edits[scope].recovered.append(_episode_of(incident, published_ms))
+    _attach(incidents, edits)
     for some in in_chunks(incidents):
         await sinks.outbox.apply(functools.partial(_plan_incidents, sinks, some))
     for cases in in_chunks(list(edits.items())):
         await sinks.outbox.apply(functools.partial(_plan_cases, sinks, dict(cases)))
     for chunk in chunks:
-        await sinks.outbox.apply(functools.partial(_stage_posts, sinks, chunk))
-    return Rebuilding(len(moves), len(incidents))
+        await sinks.outbox.apply(functools.partial(_plan_posts, sinks, chunk, counted))
+    await erase_again(sinks)
+    return Rebuilding(len(counted), len(incidents))
 
 
-async def _stage_posts(
-    sinks: Sinks, chunk: Sequence[tuple[str, Published]], change: Change
-) -> list[flags.Move]:
+async def _stage_posts(sinks: Sinks, chunk: Chunk, change: Change) -> list[flags.Move]:
+    """A move for each post; one that Redis already has right stays where it is."""
     stored = await sinks.store.read([post_id for post_id, _ in chunk], keys.POST)
     moves = []
-    for post_id, published in chunk:
+    for post_id, (version, raw, published_ms) in chunk:
         known = load_standing(stored[post_id]) if post_id in stored else None
-        version, payload = published.version, published.payload.decode()
-        event = load_event(payload)
+        event, payload = load_event(raw), raw.decode()
         if known and not is_older(known.version, version):
             if known.action != "allow" or known.retraction or event.action == "retract":
+                moves.append(flags.Move(post_id, known, known))
                 continue
             # It was edited or deleted while Redis did not know that it was flagged.
             event, version = retraction_of(event, known.version), known.version
@@ -73,9 +76,19 @@ async def _stage_posts(
         moves.append(flags.Move(post_id, known, flags.standing_after(event, payload, version)))
         change.expect(keys.POST + post_id, stored.get(post_id))
         flags.stage(change, moves[-1], None if event.action == "retract" else payload)
-        for prefix in (keys.POST, keys.FLAG):
-            change.lifetimes_ms[prefix + post_id] = _life_left_ms(sinks, published.published_ms)
+        _backdate(change, post_id, [keys.POST, keys.FLAG], published_ms)
     return moves
+
+
+async def _plan_posts(
+    sinks: Sinks, chunk: Chunk, counted: Mapping[str, Standing | None], change: Change
+) -> None:
+    """A post that a replica has changed since it was counted into its cases is counted again."""
+    moves = await _stage_posts(sinks, chunk, change)
+    since = [
+        move._replace(before=counted[move.post_id]) for move in moves if move.post_id in counted
+    ]
+    await sinks.casebook.stage(change, edits_for(since), at_once=True)
 
 
 async def _plan_incidents(
@@ -87,7 +100,7 @@ async def _plan_incidents(
         if known is None or load_incident(known).version < incident.version:
             change.expect(key, known)
             stage_incident(change, incident)
-            change.lifetimes_ms[key] = _life_left_ms(sinks, published_ms)
+            _backdate(change, incident.incident_id, [keys.INCIDENT], published_ms)
 
 
 async def _plan_cases(sinks: Sinks, edits: dict[Scope, Edit], change: Change) -> None:
@@ -99,8 +112,9 @@ def _is_kept(sinks: Sinks, subjects: list[Subject], published_ms: int) -> bool:
     return not is_expired and not sinks.watch.erasures.cover(subjects, published_ms)
 
 
-def _life_left_ms(sinks: Sinks, published_ms: int) -> int:
-    return max(sinks.store.keep_ms - max(now_ms() - published_ms, 0), 1)
+def _backdate(change: Change, name: str, prefixes: list[str], published_ms: int) -> None:
+    for aged in (name, *(prefix + name for prefix in prefixes)):
+        change.ages_ms[aged] = max(now_ms() - published_ms, 0)
 
 
 def _subjects(published: Published) -> list[Subject]:
@@ -108,10 +122,15 @@ def _subjects(published: Published) -> list[Subject]:
     return subjects_of(event.post_id, event.author_id, event.targets)
 
 
-def _scope_of(incident: Incident) -> Scope:
-    is_repeat = incident.kind == "repeat_harassment"
-    author_id = next(iter(incident.author_ids), None) if is_repeat else None
-    return Scope(incident.kind, incident.target_id, author_id)
+def _attach(incidents: list[tuple[Incident, int]], edits: Mapping[Scope, Edit]) -> None:
+    """A withdrawn repeat no longer names its author, so all its target's cases are offered it."""
+    scopes = defaultdict(list)
+    for scope in edits:
+        scopes[scope.kind, scope.target_id].append(scope)
+    for incident, published_ms in incidents:
+        for scope in scopes[incident.kind, incident.target_id]:
+            if scope.author_id in (None, *incident.author_ids) or incident.status == "withdrawn":
+                edits[scope].recovered.append(_episode_of(incident, published_ms))
 
 
 def _episode_of(incident: Incident, published_ms: int) -> Episode:

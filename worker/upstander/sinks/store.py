@@ -39,7 +39,8 @@ class Change:
     def __init__(self) -> None:
         self.expected: dict[str, str] = {}
         self.values: dict[str, str] = {}
-        self.lifetimes_ms: dict[str, int] = {}
+        self.ages_ms: dict[str, int] = {}
+        """For keys and index members that are restored, how long ago they were written."""
         self.links: defaultdict[str, list[str]] = defaultdict(list)
         self.unlinks: list[tuple[str, str]] = []
         self.due_ms: dict[str, int] = {}
@@ -64,6 +65,9 @@ def in_chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 class Store:
     def __init__(self, client: Redis, retention_days: float) -> None:
         self.keep_ms = max(round(retention_days * DAY_MS), 1)
+        self.has_gone_back = False
+        """Set when Redis is found to have forgotten changes that it had made."""
+        self._changes_seen = 0
         self._client = client
         self._read, self._swap = (
             client.register_script(resources.files(__package__).joinpath(name).read_text("utf-8"))
@@ -80,16 +84,32 @@ class Store:
 
     async def swap(self, change: Change) -> list[str]:
         """Makes the change and returns nothing, or makes none and returns the keys that differ."""
-        parts = (change.expected, change.values, change.lifetimes_ms, change.links, change.unlinks)
+        parts = (change.expected, change.values, change.ages_ms, change.links, change.unlinks)
         packed = msgspec.msgpack.encode((*parts, change.due_ms, change.done))
+        at_least = self._changes_seen
         with redis_errors("write"):
-            differing: list[str] = await self._swap(
-                [keys.MARKER, keys.PENDING], [now_ms(), self.keep_ms, INDEX_SIZE, packed]
+            count, differing = await self._swap(
+                [keys.MARKER, keys.PENDING, keys.CHANGES],
+                [now_ms(), self.keep_ms, INDEX_SIZE, packed],
             )
-        return differing
+        self._note_count(count, at_least, made=not differing)
+        return list(differing)
+
+    async def marker(self) -> str | None:
+        at_least = self._changes_seen
+        found = await self.read([keys.MARKER, keys.CHANGES])
+        self._note_count(int(found.get(keys.CHANGES, 0)), at_least)
+        return found.get(keys.MARKER)
+
+    def _note_count(self, count: int, at_least: int, made: bool = False) -> None:
+        """The count of changes only rises, unless Redis was emptied or went back to a snapshot."""
+        if count < at_least:
+            self.has_gone_back = True
+            self._changes_seen = 0
+        self._changes_seen = max(self._changes_seen, count + made)
 
     async def try_out(self) -> None:
-        """Raises unless every kind of write works. It leaves nothing behind."""
+        """Raises unless every kind of write works. It leaves only the count of changes."""
         change = Change()
         change.put(keys.CHECK, "1")
         change.links[f"{keys.CHECK}:index"] += ["1", "2"]

@@ -43,6 +43,8 @@ async def _originals(
         if found is None or found.record.topic not in settings.posts_topics:
             put_back.append(Message(letter.topic, letter.key, letter.value, letter.headers))
             totals["from_another_topic"] += 1
+        elif found.has_expired:
+            totals["expired"] += 1
         elif not found.is_omitted:
             originals.append(found.record)
         elif record := await _fetch(settings, found.record):

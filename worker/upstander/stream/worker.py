@@ -62,7 +62,7 @@ class Worker:
             rights = await worker_rights(settings, settings.group)
             if lacking := [right for right, granted in rights.items() if not granted]:
                 raise AccessError(f"Kafka: these rights are missing: {'; '.join(lacking)}")
-            await sinks.watch.refresh()
+            await sinks.watch.compare_with_kafka()
             stack.push_async_exit(attempt.pop_all())
         return sinks
 
