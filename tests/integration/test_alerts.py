@@ -11,6 +11,7 @@ import hypothesis
 import pytest
 from hypothesis import strategies as st
 
+from docs.generate import DOCS
 from tests.support.deployment import json_lines
 from tests.support.posts import ABUSIVE, CLEAN, abuse, at, expected_incidents, members
 from tests.support.servers import wait_for
@@ -135,6 +136,20 @@ def test_the_client_drops_repeats_and_overtaken_events(deployment):
     assert actions == ["flag", "retract"]
     assert len(messages) == 8
     assert found.incidents == [m for m in messages if isinstance(m, Incident)]
+
+
+@pytest.mark.apache_kafka
+def test_the_example_in_the_docs_prints_incidents(deployment):
+    deployment.start()
+    deployment.send(*pile_on("t"))
+    deployment.catch_up()
+    example = (DOCS / "reading.md").read_text().split("```python")[1].split("```")[0]
+    command = [sys.executable, "-uc", example.replace("localhost:9092", deployment.kafka.address)]
+    env = os.environ | deployment.environment()
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as consumer:
+        first = consumer.stdout.readline()
+        consumer.kill()
+    assert first.startswith("open pile_on t ('t-0', ")
 
 
 @st.composite

@@ -211,3 +211,10 @@ def test_check_names_servers_that_are_not_there():
     done = upstander("check", "--brokers", nowhere, "--redis-url", f"redis://{nowhere}", status=1)
     assert f"FAILED Kafka: nothing listens at {nowhere}" in done.stdout
     assert "FAILED Redis: cannot connect" in done.stdout
+
+
+def test_a_redis_user_with_only_the_listed_rights(deployment):
+    rights = ["~upstander:*", "+@read", "+@write", "+@scripting", "+@connection", "+info"]
+    deployment.redis.execute_command("ACL", "SETUSER", "worker", "on", f">{PASSWORD}", *rights)
+    url = deployment.redis_server.url.replace("//", "//worker@")
+    assert_moderates(deployment, redis_url=url, redis_password=PASSWORD)

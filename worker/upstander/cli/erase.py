@@ -28,7 +28,7 @@ async def _erase(settings: StoreSettings, subject: Subject) -> None:
     async with open_sinks(settings) as sinks:
         done = [await erasing.erase(sinks, each) for each in subjects]
     posts, incidents = map(sum, zip(*done, strict=True))
-    print(f"Erased {posts:,} posts and {incidents:,} incidents. Not reached:")
+    print(f"Posts erased: {posts:,}. Incidents erased: {incidents:,}. Not reached:")
     for topic in (settings.flags_topic, settings.incidents_topic):
         policy = (await topic_config(settings, topic)).get("cleanup.policy", "")
         until = (

@@ -1,5 +1,6 @@
 """Records a batch's verdicts: new flags, retractions, and the incidents that follow from them."""
 
+import asyncio
 import functools
 import itertools
 from collections.abc import Callable, Sequence
@@ -32,6 +33,8 @@ class Ledger:
     def __init__(self, sinks: Sinks, writer: EventWriter) -> None:
         self._sinks = sinks
         self._writer = writer
+        self.turn = asyncio.Lock()
+        """Held while writing. A replica that overtook itself would publish events twice."""
 
     async def record(self, batch: Judged) -> None:
         """Returns once Redis and Kafka have acknowledged all that the batch changes."""
@@ -42,20 +45,26 @@ class Ledger:
                 await self._sinks.watch.refresh()
             await self._plan(batch, change)
 
-        await self._sinks.outbox.apply(plan)
+        async with self.turn:
+            await self._sinks.outbox.apply(plan)
 
-    async def catch_up(self, due_by_ms: float) -> None:
+    async def catch_up(self, due_by_ms: int) -> None:
         """Finishes what other replicas left unsent, and tells growth that was held back."""
-        sinks = self._sinks
-        await sinks.retry(sinks.watch.refresh)
-        while entries := await sinks.retry(lambda: sinks.store.pending(due_by_ms)):
-            held_back = {}
+        await self._sinks.retry(self._sinks.watch.refresh)
+        while await self._finish_some(due_by_ms):
+            pass
+
+    async def _finish_some(self, due_by_ms: int) -> bool:
+        sinks, held_back = self._sinks, {}
+        async with self.turn:
+            entries = await sinks.retry(lambda: sinks.store.pending(due_by_ms))
             for entry in entries:
                 if isinstance(pending := load_pending(entry), HeldBack):
                     held_back[entry] = pending.scope
                 else:
                     await sinks.outbox.finish(entry, pending)
             await sinks.outbox.apply(functools.partial(self._plan_updates, held_back))
+        return bool(entries)
 
     async def _plan_updates(self, held_back: dict[str, Scope], change: Change) -> None:
         change.done += held_back

@@ -128,7 +128,7 @@ class Store:
                 keys.MARKER, uuid.uuid4().hex, px=self.keep_ms, nx=only_if_missing
             )
 
-    async def pending(self, due_by_ms: float) -> list[str]:
+    async def pending(self, due_by_ms: int) -> list[str]:
         with redis_errors("read"):
             entries = await self._client.zrangebyscore(
                 keys.PENDING, "-inf", due_by_ms, start=0, num=_PENDING_AT_ONCE

@@ -6,7 +6,6 @@ fetched has been finished whenever a commit is made, and no offset needs trackin
 
 import asyncio
 import contextlib
-import itertools
 import time
 from collections.abc import Awaitable, Callable, Iterable
 
@@ -18,18 +17,14 @@ from upstander.connections.reading import open_consumer
 from upstander.errors import OutageError
 from upstander.records import Record
 from upstander.settings.groups import Settings
+from upstander.stream.batcher import Batcher
 from upstander.telemetry import log
 
 Deliver = Callable[[list[Record]], Awaitable[None]]
 
-_IDLE_POLL_MS = 500
-_LINGER_STEP_S = 0.005
 _COMMIT_INTERVAL_S = 1
 _COMMIT_TIMEOUT_S = 5
 _HANDOVER_TIMEOUT_S = 10
-# Records are decompressed as they are taken, so taking a few at a time bounds a batch's bytes.
-_RECORDS_AT_A_TIME = 64
-_MAX_BATCH_BYTES = 4 * 2**20
 _PREFETCH_BYTES_PER_PARTITION = 512 * 2**10
 
 
@@ -38,6 +33,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self.has_joined = asyncio.Event()
         self._settings = settings
         self._consumer: AIOKafkaConsumer = None
+        self._batcher = Batcher(settings.max_batch_size, settings.max_wait_ms)
         self._between_batches = asyncio.Event()
         self._between_batches.set()
         self._is_leaving = False
@@ -91,13 +87,11 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._between_batches.set()
 
     async def _deliver_batches(self, deliver: Deliver) -> None:
-        closed_at = committed_at = 0.0
+        committed_at = 0.0
         while not self._is_leaving:
-            batch = await self._take(self._settings.max_batch_size, _IDLE_POLL_MS)
-            if batch:
+            if batch := await self._batcher.begin(self._consumer):
                 self._between_batches.clear()
-                await self._fill(batch, until=closed_at + self._settings.max_wait_ms / 1000)
-                closed_at = time.monotonic()
+                await self._batcher.fill(self._consumer, batch, may_fetch=self.has_joined.is_set)
                 await deliver(batch)
                 self._between_batches.set()
             if self.has_joined.is_set() and time.monotonic() > committed_at + _COMMIT_INTERVAL_S:
@@ -107,25 +101,6 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             await self._commit()
         self._has_finished.set()
         await asyncio.Future()  # Stays in the group until cancelled.
-
-    async def _fill(self, batch: list[Record], until: float) -> None:
-        """Adds what is already here, and what comes before the deadline, while there is room."""
-        size = _bytes_of(batch)
-        while (room := self._settings.max_batch_size - len(batch)) and size < _MAX_BATCH_BYTES:
-            if not self.has_joined.is_set():  # A fetch would wait for the rebalance, and it for us.
-                return
-            if more := await self._take(room, timeout_ms=0):
-                batch += more
-                size += _bytes_of(more)
-            elif (left := until - time.monotonic()) > 0:
-                await asyncio.sleep(min(left, _LINGER_STEP_S))
-            else:
-                return
-
-    async def _take(self, most: int, timeout_ms: int) -> list[Record]:
-        most = min(most, _RECORDS_AT_A_TIME)
-        fetched = await self._consumer.getmany(timeout_ms=timeout_ms, max_records=most)
-        return list(itertools.chain.from_iterable(fetched.values()))
 
     async def _commit(self) -> None:
         """A failure costs only repeats, and the next commit makes up for it."""
@@ -137,7 +112,3 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                     await self._consumer.commit()
         except OutageError as error:
             retrying.report(error)
-
-
-def _bytes_of(records: list[Record]) -> int:
-    return sum([len(record.value) for record in records if record.value])

@@ -82,16 +82,18 @@ class Worker:
             ended, _ = await asyncio.wait([app.failure, *chores], return_when="FIRST_COMPLETED")
             ended.pop().result()
         except asyncio.CancelledError:
-            await self._finish()
+            await self._finish(pipeline)
             raise
         finally:
             for chore in chores:
                 chore.cancel()
             await app.stop()
 
-    async def _finish(self) -> None:
+    async def _finish(self, pipeline: Pipeline) -> None:
         try:
-            await asyncio.wait_for(self.member.finish(), self._settings.shutdown_grace_ms / 1000)
+            async with asyncio.timeout(self._settings.shutdown_grace_ms / 1000):
+                await self.member.finish()
+                await pipeline.ledger.turn.acquire()
         except TimeoutError:
             log.warning("stopping with a batch unfinished; it will be read again")
 
