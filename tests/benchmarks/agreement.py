@@ -18,10 +18,7 @@ def main():
             scored += json_lines(deployment.command("score", file).stdout)
         deployment.catch_up()
         flags, events = deployment.standing_flags(), deployment.events()
-        shares = [
-            replica.get("/metrics")[1].split("batch_size_sum ")[1].split()[0]
-            for replica in replicas
-        ]
+        shares = [f"{each.metric('upstander_batch_size_sum'):,.0f}" for each in replicas]
 
     expected = {result["id"]: result for result in scored if result["action"] != "allow"}
     assert {i: f["action"] for i, f in flags.items()} == {

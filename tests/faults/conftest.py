@@ -10,7 +10,6 @@ from tests.support.posts import numbered
 from tests.support.servers import RedisServer, wait_for
 
 POSTS = 16_000
-PER_SECOND = 2500
 
 
 @pytest.fixture(scope="session")
@@ -33,8 +32,8 @@ def under_load(faultless, record_property):
     """The body of `with under_load(deployment)` runs while posts flow, and ends the fault."""
 
     @contextlib.contextmanager
-    def run(deployment):
-        with Load(deployment, POSTS, PER_SECOND) as load:
+    def run(deployment, per_second=2500):
+        with Load(deployment, POSTS, per_second) as load:
             wait_for(lambda: load.sent > POSTS / 8, "the load to build")
             yield load
         deployment.catch_up()

@@ -85,7 +85,7 @@ def test_two_replicas_give_exactly_the_flags_of_score(deployment, tmp_path):
     assert {key: flag["action"] for key, flag in deployment.standing_flags().items()} == expected
     assert len(deployment.events()) == len(expected)
     for replica in (first, second):
-        assert 'upstander_posts_total{action="flag"}' in replica.get("/metrics")[1]
+        assert replica.metric('upstander_posts_total{action="flag"}') > 0
 
 
 def test_junk_gives_three_dead_letters_a_delete_and_a_flag(deployment):

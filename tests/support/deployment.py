@@ -91,6 +91,12 @@ class Replica:
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()
 
+    def metric(self, series):
+        [line] = [
+            each for each in self.get("/metrics")[1].splitlines() if each.startswith(f"{series} ")
+        ]
+        return float(line.split()[-1])
+
     def resident_mb(self):
         return self.process.memory_info().rss / 1e6
 

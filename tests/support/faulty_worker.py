@@ -1,5 +1,7 @@
 """The worker, with a model that fails on some texts: `python -m tests.support.faulty_worker`."""
 
+import time
+
 from tests.support.posts import CLEAN
 from upstander.cli.running import run_async
 from upstander.errors import ModelError
@@ -14,12 +16,15 @@ PROGRAM = ("-m", "tests.support.faulty_worker")
 POISON = f"{CLEAN} (The model fails on this every time.)"
 HICCUP = f"{CLEAN} (The model fails on this once.)"
 FATAL = f"{CLEAN} (The model never works again.)"
+HANG = f"{CLEAN} (The model never returns.)"
 
 
 class FaultyClassifier(Classifier):
     is_broken = has_hiccuped = False
 
     def predict(self, texts):
+        if HANG in texts:
+            time.sleep(600)
         self.is_broken |= FATAL in texts
         hiccups = HICCUP in texts and not self.has_hiccuped
         self.has_hiccuped |= hiccups

@@ -56,7 +56,8 @@ def count_duplicates(deployment):
     """Of events on both topics. Checks that each shares its `event_id` with its original."""
     ids = defaultdict(list)
     for event in deployment.events():
-        ids[event["post_id"], event["action"], *event["source"].values()].append(event["event_id"])
+        what = event["post_id"], event["action"], event["model"], *event["source"].values()
+        ids[what].append(event["event_id"])
     for record in deployment.records(deployment.incidents):
         incident = json.loads(record.value())
         ids[incident["incident_id"], incident["version"]].append(incident["event_id"])

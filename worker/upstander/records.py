@@ -11,6 +11,10 @@ MAX_REVISION = 2**63 - 1
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 Revision = Annotated[int, Meta(ge=0, le=MAX_REVISION)]
+SkipReason = Literal["filtered", "text_unchanged", "delete_without_id"]
+FaultReason = Literal[
+    "too_large", "too_deep", "not_json", "not_an_object", "no_text", "bad_text", "model_error"
+]
 Headers = Sequence[tuple[str, bytes | None]]
 
 
@@ -46,15 +50,13 @@ class PartialPost(Post, frozen=True):
 class Skip(Struct, frozen=True):
     """A record that is readable, but is nothing to moderate."""
 
-    reason: Literal["filtered", "text_unchanged", "delete_without_id"]
+    reason: SkipReason
 
 
 class Fault(Struct, frozen=True):
     """Why a record or a row is not a post. The detail never quotes the input."""
 
-    reason: Literal[
-        "too_large", "too_deep", "not_json", "not_an_object", "no_text", "bad_text", "model_error"
-    ]
+    reason: FaultReason
     detail: str
 
 

@@ -1,24 +1,87 @@
 """Logging, and every metric. Neither ever holds a post's text or a credential."""
 
+import contextlib
 import logging
 import sys
-from typing import Literal
+import time
+from collections.abc import Iterable, Iterator
+from typing import Literal, get_args
 
+import numpy as np
 import structlog
-from prometheus_client import Counter, Histogram
+from numpy.typing import NDArray
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from upstander.records import FaultReason, SkipReason
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
-POSTS = Counter("upstander_posts", "Posts judged. A replay counts them again.", ["action"])
-SKIPS = Counter("upstander_skips", "Records that were nothing to moderate.", ["reason"])
-DEAD_LETTERS = Counter("upstander_dead_letters", "Records set aside.", ["reason"])
-EVENTS = Counter("upstander_events", "Events published, about a post or an incident.", ["about"])
+
+def _counter(name: str, meaning: str, label: str, values: Iterable[str]) -> Counter:
+    """Each series starts at zero, or Prometheus would miss its first rise."""
+    counter = Counter(name, meaning, [label])
+    for value in values:
+        counter.labels(value)
+    return counter
+
+
+class _ScoreHistogram(Collector):
+    """Takes a whole batch at once. `Histogram.observe` would cost as much as reading the post."""
+
+    _BOUNDS = np.arange(1, 11) / 10
+
+    def __init__(self) -> None:
+        self._counts = np.zeros(len(self._BOUNDS) + 1, np.int64)
+        self._sum = 0.0
+        REGISTRY.register(self)
+
+    def observe(self, scores: NDArray[np.float64]) -> None:
+        self._counts += np.bincount(self._BOUNDS.searchsorted(scores), minlength=len(self._counts))
+        self._sum += float(scores.sum())
+
+    def collect(self) -> Iterable[HistogramMetricFamily]:
+        buckets = zip(
+            [*map(str, self._BOUNDS), "+Inf"], self._counts.cumsum().tolist(), strict=True
+        )
+        yield HistogramMetricFamily("upstander_score", "Scores of posts.", list(buckets), self._sum)
+
+
+POSTS = _counter(
+    "upstander_posts",
+    "Posts judged. A replay counts them again.",
+    "action",
+    ("allow", "review", "flag", "unreadable", "deleted"),
+)
+SKIPS = _counter(
+    "upstander_skips", "Records passed over.", "reason", (*get_args(SkipReason), "erased")
+)
+DEAD_LETTERS = _counter(
+    "upstander_dead_letters", "Records set aside.", "reason", get_args(FaultReason)
+)
+EVENTS = _counter("upstander_events", "Events published.", "about", ("post", "incident"))
+STAGE_SECONDS = _counter(
+    "upstander_stage_seconds", "Time spent on batches.", "stage", ("decode", "score", "write")
+)
 RETRIES = Counter("upstander_retries", "Attempts that failed in an outage, and were retried.")
 MAPPING_PROBLEMS = Counter("upstander_mapping_problems", "Samples that the mapping did not fit.")
-REDIS_LOSSES = Counter("upstander_redis_losses", "Times that Redis was found without its data.")
+REDIS_LOSSES = Counter("upstander_redis_losses", "Times that Redis was found to have lost data.")
 BATCH_SIZE = Histogram(
     "upstander_batch_size", "Records in a batch.", buckets=(1, 4, 16, 64, 256, 1024, 4096)
 )
+SCORES = _ScoreHistogram()
+LAG = Gauge("upstander_lag_records", "Records in this replica's partitions that are not done.")
+OLDEST_UNSCORED = Gauge("upstander_oldest_unscored_seconds", "Age of the oldest record in hand.")
+PAUSED = Gauge("upstander_paused_partitions", "Partitions held at a record that cannot be parsed.")
+MODEL = Gauge("upstander_model_info", "The model, and where it runs.", ["model", "device"])
+
+
+@contextlib.contextmanager
+def timed(stage: Literal["decode", "score", "write"]) -> Iterator[None]:
+    started = time.perf_counter()
+    yield
+    STAGE_SECONDS.labels(stage).inc(time.perf_counter() - started)
 
 
 def configure_logging(

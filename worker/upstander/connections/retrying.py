@@ -1,6 +1,9 @@
 """Outages are waited out, with back-off, for as long as they last."""
 
+import math
+import time
 from collections.abc import Awaitable, Callable
+from types import SimpleNamespace
 from typing import Protocol, TypeVar
 
 import stamina
@@ -9,6 +12,9 @@ from upstander.errors import AccessError, OutageError
 from upstander.telemetry import RETRIES, log
 
 T = TypeVar("T")
+
+LAST_OUTAGE = SimpleNamespace(at=-math.inf)
+"""When an attempt last failed: a replica that is waiting out an outage is not stuck."""
 
 
 class Retry(Protocol):
@@ -44,4 +50,5 @@ async def once(attempt: Callable[[], Awaitable[T]]) -> T:
 
 def report(outage: BaseException) -> None:
     RETRIES.inc()
+    LAST_OUTAGE.at = time.monotonic()
     log.warning("outage; retrying", cause=str(outage))

@@ -194,7 +194,9 @@ class WorkerSettings(Group):
     session_timeout_ms: int = Field(30_000, ge=1000)
     """A silent replica loses its partitions after this long."""
     max_stall_ms: int = Field(300_000, ge=1000)
-    """A replica stuck on one batch hands its partitions to the others after this long."""
+    """A replica held up on one batch hands its partitions to the others after this long."""
+    stuck_after_ms: int = Field(120_000, ge=1000)
+    """/livez fails once the agent has neither progressed nor met an outage for this long."""
     shutdown_grace_ms: int = Field(20_000, ge=0)
     """How long a stopping replica may take to finish its batch and commit."""
     http_port: int | None = Field(None, ge=1, le=65535)

@@ -6,6 +6,7 @@ from upstander.decode import Decoder
 from upstander.moderator import Moderator
 from upstander.records import Fault, Post, Record, Skip, Source
 from upstander.standing import Sighting, leaves_a_trace
+from upstander.telemetry import timed
 from upstander.times import believable, now_ms
 
 _CRASHED = Fault("model_error", "the model failed on this post alone")
@@ -18,8 +19,10 @@ class JudgedBatch:
         self, records: Sequence[Record], decoders: Mapping[str, Decoder], moderator: Moderator
     ) -> None:
         self.records = records
-        self.outcomes = [decoders[record.topic].decode(record) for record in records]
-        self._judge(moderator)
+        with timed("decode"):
+            self.outcomes = [decoders[record.topic].decode(record) for record in records]
+        with timed("score"):
+            self._judge(moderator)
         self.post_ids = [
             decoders[record.topic].id_of(post, record)
             for post, record in zip(self.posts, self._sources, strict=True)

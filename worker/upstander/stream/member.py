@@ -31,6 +31,9 @@ _PREFETCH_BYTES_PER_PARTITION = 512 * 2**10
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, settings: Settings) -> None:
         self.has_joined = asyncio.Event()
+        self.in_hand: list[Record] = []
+        self.turned_at = time.monotonic()
+        """When it last looked for records, or was given partitions."""
         self._settings = settings
         self._consumer: AIOKafkaConsumer = None
         self._batcher = Batcher(settings.max_batch_size, settings.max_wait_ms)
@@ -52,6 +55,16 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._is_leaving = True
         await (self._has_finished if self.has_joined.is_set() else self._between_batches).wait()
 
+    async def backlog(self) -> tuple[int, int]:
+        """The records of its partitions that are not done, and how many partitions are paused."""
+        if not self.has_joined.is_set():
+            return len(self.in_hand), 0
+        consumer = self._consumer
+        with kafka_errors("measure the lag"):
+            ends = await consumer.end_offsets(list(consumer.assignment()))
+            unread = [max(end - await consumer.position(each), 0) for each, end in ends.items()]
+            return sum(unread) + len(self.in_hand), len(consumer.paused())
+
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A batch that an outage holds up is left to finish late; the next owner repeats it."""
         had_joined = self.has_joined.is_set()
@@ -63,6 +76,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
         self.has_joined.set()
+        self.turned_at = time.monotonic()
         log.info("assigned", partitions=[f"{topic}:{n}" for topic, n in sorted(assigned)])
 
     async def _consume(self, deliver: Deliver) -> None:
@@ -89,10 +103,13 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _deliver_batches(self, deliver: Deliver) -> None:
         committed_at = 0.0
         while not self._is_leaving:
+            self.turned_at = time.monotonic()
             if batch := await self._batcher.begin(self._consumer):
                 self._between_batches.clear()
+                self.in_hand = batch
                 await self._batcher.fill(self._consumer, batch, may_fetch=self.has_joined.is_set)
                 await deliver(batch)
+                self.in_hand = []
                 self._between_batches.set()
             if self.has_joined.is_set() and time.monotonic() > committed_at + _COMMIT_INTERVAL_S:
                 await self._commit()

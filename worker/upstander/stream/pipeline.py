@@ -14,6 +14,7 @@ from upstander.sinks.ledger import Judged, Ledger
 from upstander.sinks.opening import Sinks
 from upstander.stream.judging import JudgedBatch
 from upstander.stream.tally import Tally
+from upstander.telemetry import timed
 
 
 def decoders_for(settings: Settings) -> dict[str, Decoder]:
@@ -40,9 +41,9 @@ class Pipeline:
     async def handle(self, records: Sequence[Record]) -> None:
         """Returns once each record is a recorded verdict, a counted skip or a dead letter."""
         batch = await asyncio.to_thread(JudgedBatch, records, self._decoders, self._moderator)
-        sinks = self._sinks
-        if faults := batch.faults():
-            topic = sinks.settings.dead_letter_topic
-            await sinks.retry(lambda: set_aside(sinks.producer, topic, faults))
-        await self.ledger.record(Judged(batch.post_ids, batch.notable, batch.sighting))
+        with timed("write"):
+            if faults := batch.faults():
+                producer, topic = self._sinks.producer, self._sinks.settings.dead_letter_topic
+                await self._sinks.retry(lambda: set_aside(producer, topic, faults))
+            await self.ledger.record(Judged(batch.post_ids, batch.notable, batch.sighting))
         self.tally.add(batch)

@@ -28,6 +28,7 @@ class Tally:
 
     def add(self, batch: JudgedBatch) -> None:
         telemetry.BATCH_SIZE.observe(len(batch.records))
+        telemetry.SCORES.observe(batch.verdicts.scores)
         for _, outcome in batch.others:
             if isinstance(outcome, Fault):
                 telemetry.DEAD_LETTERS.labels(outcome.reason).inc()

@@ -18,7 +18,7 @@ from upstander.stream.health import Health
 from upstander.stream.member import Member
 from upstander.stream.pipeline import Pipeline
 from upstander.stream.transport import Batch, BatchApp
-from upstander.telemetry import log
+from upstander.telemetry import MODEL, log
 from upstander.times import now_ms
 
 _CATCH_UP_INTERVAL_S = 1
@@ -32,7 +32,7 @@ class Worker:
         """Records by what became of them."""
         self._settings = settings
         self._moderator = moderator
-        self._health = Health()
+        self._health = Health(self.member, settings.stuck_after_ms)
 
     async def run(self) -> None:
         """Runs until it is cancelled, then finishes its batch, commits and leaves the group.
@@ -41,6 +41,7 @@ class Worker:
         """
         settings = self._settings
         log.info("starting", model=self._moderator.describe(), brokers=settings.brokers)
+        MODEL.labels(self._moderator.model, self._moderator.classifier.device).set(1)
         async with contextlib.AsyncExitStack() as stack:
             if settings.http_port:
                 await stack.enter_async_context(
