@@ -1,0 +1,60 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: upstander
+spec:
+  # The scaler owns the number of replicas.
+  selector:
+    matchLabels: { app: upstander }
+  strategy:
+    rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
+  template:
+    metadata:
+      labels: { app: upstander }
+      annotations: { prometheus.io/scrape: "true", prometheus.io/port: "8080" }
+    spec:
+      terminationGracePeriodSeconds: 30 # Above shutdown_grace_ms.
+      automountServiceAccountToken: false
+      enableServiceLinks: false # A Service would otherwise add UPSTANDER_* variables of its own.
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 10001
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: worker
+          image: upstander
+          envFrom:
+            - configMapRef: { name: upstander }
+          ports:
+            - { name: http, containerPort: 8080 }
+          startupProbe:
+            httpGet: { path: /livez, port: http }
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: { path: /livez, port: http }
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            timeoutSeconds: 5
+          resources:
+            requests: { cpu: "1", memory: 400Mi }
+            limits: { memory: 768Mi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: secrets, mountPath: /etc/upstander, readOnly: true }
+      volumes:
+        - name: secrets
+          secret: { secretName: upstander, optional: true, defaultMode: 0440 }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: upstander
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: { app: upstander }
