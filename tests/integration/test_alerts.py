@@ -1,6 +1,7 @@
 """Incidents, and how alert consumers read them."""
 
 import asyncio
+import contextlib
 import itertools
 import os
 import signal
@@ -20,6 +21,10 @@ from upstander.client import Client, Event, Incident
 
 def pile_on(target, authors=5):
     return [abuse(f"{target}-{n}", f"a{n}", target, minute=n) for n in range(authors)]
+
+
+def client_of(deployment):
+    return Client(**deployment.store_settings())
 
 
 def test_an_incident_opens_grows_and_is_withdrawn_under_one_id(deployment):
@@ -125,10 +130,7 @@ def test_the_client_drops_repeats_and_overtaken_events(deployment):
             deployment.send(record.value(), topic=topic, key=record.key())
 
     async def read():
-        settings = {
-            k: v for k, v in deployment.settings.items() if k.endswith(("topic", "url", "brokers"))
-        }
-        async with Client(**settings) as client:
+        async with client_of(deployment) as client:
             return [m async for m in client.tail(stop_at_end=True)], await client.lookup(target="t")
 
     messages, found = asyncio.run(read())
@@ -150,6 +152,28 @@ def test_the_example_in_the_docs_prints_incidents(deployment):
         first = consumer.stdout.readline()
         consumer.kill()
     assert first.startswith("open pile_on t ('t-0', ")
+
+
+@pytest.mark.apache_kafka
+def test_a_handler_that_raises_and_starts_again_misses_nothing(deployment):
+    deployment.start()
+    deployment.send(*(abuse(number) for number in range(20)))
+    deployment.catch_up()
+    handled, failures = set(), [RuntimeError()]
+
+    async def consume():
+        async with asyncio.timeout(60), client_of(deployment) as client:
+            while len(handled) < 20:
+                with contextlib.suppress(RuntimeError):
+                    async for event in client.tail(group=f"{deployment.group}-alerts"):
+                        if len(handled) == 5 and failures:
+                            raise failures.pop()
+                        handled.add(event.post_id)
+                        if len(handled) == 20:
+                            break
+
+    asyncio.run(consume())
+    assert handled == set(map(str, range(20)))
 
 
 @st.composite

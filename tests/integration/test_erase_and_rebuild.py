@@ -58,15 +58,17 @@ def test_what_is_erased_stays_erased(deployment, kind, name, posts_left, inciden
     )
     assert_erased()
 
-    now = datetime.now(UTC).isoformat()
-    deployment.send(abuse("later", "mallory", "victim", created_at=now))
+    today = datetime.now(UTC).date().isoformat()
+    deployment.send(abuse("later", "mallory", "victim", created_at=today))
     wait_for(lambda: deployment.redis.exists("upstander:flag:later"), "a later post's flag")
 
 
 def test_a_loss_is_noticed_and_rebuilding_restores_flags_and_incidents(deployment):
     replica = deployment.start()
     repeats = [abuse(f"r{n}", "mallory", "victim", revision=1) for n in range(3)]
-    deployment.send(*numbered(3000), *repeats, abuse("edited", revision=1))
+    deployment.send(
+        *numbered(3000), *repeats, abuse("edited", revision=1), abuse("gone", revision=5)
+    )
     deployment.catch_up()
     flags, incidents = deployment.standing_flags(), deployment.compacted(deployment.incidents)
     assert len(incidents) > 10
@@ -74,9 +76,10 @@ def test_a_loss_is_noticed_and_rebuilding_restores_flags_and_incidents(deploymen
     deployment.redis.flushall()
     replica.wait_for_log("Redis has lost its data")
     deployment.send({"id": "edited", "revision": 2, "text": CLEAN})
+    deployment.send(None, key="gone")
     deployment.catch_up()
     deployment.command("rebuild")
-    del flags["edited"]
+    del flags["edited"], flags["gone"]
     assert deployment.standing_flags() == flags
     assert deployment.cached("upstander:incident:") == incidents
     assert all(deployment.redis.ttl(key) > 0 for key in deployment.redis.scan_iter())

@@ -7,25 +7,23 @@ from upstander.erasures import Subject
 from upstander.events import EventWriter
 from upstander.records import Post, Source, Verdict
 from upstander.settings.groups import StoreSettings
-from upstander.sinks.erasing import erase
-from upstander.sinks.ledger import Judged, Ledger
+from upstander.sinks.ledger import Ledger, Sightings
 from upstander.sinks.opening import open_sinks
 from upstander.standing import Sighting
 from upstander.times import now_ms
+from upstander.upkeep.erasing import erase
 
 
 async def record(sinks, revision, action):
     source = Source("posts", revision, 0)
     post, verdict = Post("", "p", revision=revision), Verdict(action, 0.5, {}, ())
     sighting = Sighting("p", post, verdict, source, now_ms())
-    await Ledger(sinks, EventWriter("test")).record(Judged(["p"], {"p"}, lambda _: sighting))
+    await Ledger(sinks, EventWriter("test")).record(Sightings(["p"], {"p"}, lambda _: sighting))
 
 
 def overtake(deployment, meanwhile):
     """One replica puts a flag in Redis and freezes. `meanwhile` runs. Then the replica goes on."""
-    settings = StoreSettings(
-        **{k: v for k, v in deployment.settings.items() if k in StoreSettings.model_fields}
-    )
+    settings = StoreSettings(**deployment.store_settings())
 
     async def stage():
         is_frozen, thawed = asyncio.Event(), asyncio.Event()

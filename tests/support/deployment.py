@@ -27,6 +27,7 @@ from confluent_kafka.admin import (
 from deploy import local_kafka
 from tests.support.servers import wait_for
 from upstander.cli.showcase.embedded import EmbeddedBroker
+from upstander.settings.groups import StoreSettings
 
 UPSTANDER = ("-m", "upstander")
 
@@ -142,6 +143,9 @@ class Deployment:
                 replica.stop(signal.SIGKILL)
             if "PYTEST_CURRENT_TEST" in os.environ:
                 print(replica.log[-6000:])  # pytest shows it if the test failed.
+
+    def store_settings(self):
+        return {k: v for k, v in self.settings.items() if k in StoreSettings.model_fields}
 
     def environment(self, **overrides):
         settings = self.settings | overrides

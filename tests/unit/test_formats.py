@@ -8,7 +8,7 @@ import pytest
 from docs import generate
 from upstander.erasures import Subject
 from upstander.incidents.rules import Scope
-from upstander.sinks import keys, stored
+from upstander.sinks import codecs, keys
 
 EVENT = """{"schema":1,"event_id":"e1","post_id":"p1","revision":1,"action":"flag","score":0.97,\
 "categories":{"bullying":0.97},"evidence":[[8,13]],"author_id":"a1","target_id":"t1",\
@@ -23,20 +23,20 @@ INCIDENT = """{"schema":1,"event_id":"e2","incident_id":"i1","version":1,"status
 @pytest.mark.parametrize(
     ("load", "sample"),
     [
-        (stored.load_event, EVENT),
-        (stored.load_incident, INCIDENT),
+        (codecs.load_event, EVENT),
+        (codecs.load_incident, INCIDENT),
         (
-            stored.load_standing,
+            codecs.load_standing,
             '[[2,false,{"topic":"posts","partition":3,"offset":812},5],"flag","a1",["t1"],5,null]',
         ),
-        (stored.load_case, '[[[5,"p1","a1",6]],[["i1",5,9,true,2,1,false,3,"digest",3,7]]]'),
-        (stored.load_pending, '{"type":"Unsent","token":"x","posts":["p1"],"incidents":[]}'),
-        (stored.load_pending, '{"type":"HeldBack","scope":["pile_on","t1",null]}'),
+        (codecs.load_case, '[[[5,"p1","a1",6]],[["i1",5,9,true,2,1,false,3,"digest",3,7]]]'),
+        (codecs.load_pending, '{"type":"Unsent","token":"x","posts":["p1"],"incidents":[]}'),
+        (codecs.load_pending, '{"type":"HeldBack","scope":["pile_on","t1",null]}'),
     ],
     ids=["event", "incident", "standing", "case", "unsent", "held back"],
 )
 def test_stored_values_open_whole(load, sample):
-    assert stored.dump(load(sample)) == sample
+    assert codecs.dump(load(sample)) == sample
 
 
 def test_stored_digests_are_still_found():

@@ -5,7 +5,7 @@ from tests.support.posts import START, at, expected_incidents
 from upstander.incidents.case import MAX_HITS, Case
 from upstander.incidents.rules import Hit, Rule, Scope, scopes_of
 from upstander.incidents.updates import take_updates
-from upstander.sinks.stored import dump, load_case
+from upstander.sinks.codecs import dump, load_case
 from upstander.times import HOUR_MS, believable, to_ms
 
 RULES = {

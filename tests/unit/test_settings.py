@@ -29,6 +29,15 @@ def test_a_mistyped_key_is_refused_with_a_guess(config):
         load(Settings, {}, config)
 
 
+def test_a_mistyped_variable_is_refused_and_a_strangers_is_not(monkeypatch):
+    for name in ("PORT", "SERVICE_HOST", "SERVICE_PORT", "PORT_8080_TCP"):
+        monkeypatch.setenv(f"UPSTANDER_{name}", "1")
+    assert load(Settings, {}, None).http_port is None
+    monkeypatch.setenv("UPSTANDER_BROKER", "kafka:9092")
+    with pytest.raises(UpstanderError, match="did you mean UPSTANDER_BROKERS"):
+        load(Settings, {}, None)
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

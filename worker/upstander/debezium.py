@@ -12,7 +12,7 @@ _ROW_OPERATIONS = ("c", "r", "u", "d")
 _OTHER_OPERATIONS = ("t", "m")  # A truncate, and a logical decoding message.
 
 
-class Change(NamedTuple):
+class RowChange(NamedTuple):
     row: dict[str, Any]
     deleted: bool
 
@@ -24,22 +24,22 @@ def unwrap(value: Any) -> Any:
     return value
 
 
-def read_change(value: dict[str, Any]) -> Change | Skip | Fault:
+def read_change(value: dict[str, Any]) -> RowChange | Skip | Fault:
     """Reads an envelope, or a row that the ExtractNewRecordState transform has flattened."""
     event = unwrap(value)
     if event is None:  # A tombstone, from a converter that wraps even those.
-        return Change({}, deleted=True)
+        return RowChange({}, deleted=True)
     if not isinstance(event, dict):
         return Fault("not_an_object", "the change event is not an object")
     operation = event.get("op")
     if operation in _OTHER_OPERATIONS and "source" in event:
         return Skip("filtered")
     if operation not in _ROW_OPERATIONS or not event.keys() & {"before", "after"}:
-        return Change(event, read_flag(event.get("__deleted")))
+        return RowChange(event, read_flag(event.get("__deleted")))
     deleted = operation == "d"
     row = event.get("before" if deleted else "after")
     if isinstance(row, dict):
-        return Change(row, deleted)
+        return RowChange(row, deleted)
     if deleted:
-        return Change({}, deleted)
+        return RowChange({}, deleted)
     return Fault("not_an_object", "`after` in the change event is not an object")

@@ -11,7 +11,7 @@ from msgspec.structs import astuple, replace
 
 from upstander import debezium
 from upstander.fields import make_post, parse_object, read_id
-from upstander.mapping import POST_FIELDS, Message, compile_field, compile_filter
+from upstander.mapping import POST_FIELDS, Parsed, compile_field, compile_filter
 from upstander.records import Fault, PartialPost, Post, Record, Skip
 
 Outcome = Post | Skip | Fault
@@ -77,7 +77,7 @@ class Decoder:
         if self.layout.value_format == "json":
             return self._map(parsed, record)
         change = debezium.read_change(parsed)
-        if not isinstance(change, debezium.Change):
+        if not isinstance(change, debezium.RowChange):
             return change
         if change.deleted:
             return self._delete(change.row, record)
@@ -85,11 +85,11 @@ class Decoder:
         return _without_placeholders(outcome) if isinstance(outcome, Post) else outcome
 
     def _map(self, value: dict[str, Any], record: Record) -> Outcome:
-        message = Message(value, lambda: _parse_key(record.key), record.headers)
-        if self._is_post and not self._is_post(message):
+        whole = Parsed(value, lambda: _parse_key(record.key), record.headers)
+        if self._is_post and not self._is_post(whole):
             return Skip("filtered")
-        values = {field: get(message) for field, get in self._getters.items()}
-        if self._is_delete and self._is_delete(message):
+        values = {field: get(whole) for field, get in self._getters.items()}
+        if self._is_delete and self._is_delete(whole):
             values["deleted"] = True
         post = make_post(values, self._text_path)
         if isinstance(post, Post) and post.deleted and post.id is None:
@@ -100,7 +100,7 @@ class Decoder:
         """Its id is where the mapping says, in the row or else in the key; or it is the key."""
         key = _parse_key(record.key)
         get_id = self._getters["id"]
-        candidates = [get_id(Message(place, lambda: key, record.headers)) for place in (row, key)]
+        candidates = [get_id(Parsed(place, lambda: key, record.headers)) for place in (row, key)]
         candidates += list(key.values()) if isinstance(key, dict) and len(key) == 1 else [key]
         post_id = next(filter(None, map(read_id, candidates)), None)
         return Post("", post_id, deleted=True) if post_id else Skip("delete_without_id")

@@ -21,7 +21,8 @@ def mapping_problems(layout: Layout, sample: Sequence[Outcome]) -> list[str]:
             "check value_format, text_field and filter"
         ]
     marks_deletes = layout.deleted_when or "deleted" in layout.paths
-    if not posts and marks_deletes and any(isinstance(outcome, Post) for outcome in sample):
+    deletes = sum(isinstance(outcome, Post) for outcome in sample)
+    if not posts and marks_deletes and 2 * deletes > len(sample):
         return ["every post is read as a delete: check deleted_when and deleted_field"]
     if not posts:
         all_filtered = layout.filter and set(sample) == {Skip("filtered")}

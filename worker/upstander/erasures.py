@@ -8,6 +8,10 @@ from msgspec import Struct
 from upstander.errors import UpstanderError
 from upstander.events import digest
 from upstander.fields import read_id
+from upstander.standing import Sighting, written_ms
+from upstander.times import DAY_MS
+
+_TIME_ZONE_DOUBT_MS = 2 * DAY_MS
 
 Kind = Literal["post", "author", "target"]
 
@@ -59,6 +63,16 @@ class Erasures:
             max(known.revision, erasure.revision),
         )
         self._by_digest[subject_digest] = Erasure(1, until_ms, revision)
+
+    def cover_sighting(self, sighting: Sighting, targets: Iterable[str]) -> bool:
+        """A new post's `created_at` may be a bare date or a local time, so it must not pass for an
+        old one's by a few hours. A post that was itself erased needs no such benefit."""
+        post, written = sighting.post, written_ms(sighting)
+        if self.cover([Subject("post", sighting.post_id)], written, post.revision):
+            return True
+        if sighting.timestamp_ms - written < _TIME_ZONE_DOUBT_MS:
+            written = sighting.timestamp_ms
+        return self.cover(subjects_of(sighting.post_id, post.author_id, targets), written)
 
     def cover(
         self, subjects: Iterable[Subject], written_ms: int, revision: int | None = None

@@ -72,7 +72,7 @@ def retraction_of(event: Event, version: Version) -> Event:
     return replace(
         event,
         event_id=digest(event.post_id, *astuple(version.source), "retract", event.model),
-        revision=version.revision,
+        revision=max(version.revision, event.revision),
         action="retract",
         score=0.0,
         categories={},

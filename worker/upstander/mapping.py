@@ -17,7 +17,7 @@ _PATH = re.compile(rf"{_STEP}(?:\.{_STEP})*")
 _CONDITION = re.compile(rf"\s*({_PATH.pattern})\s*(?:(!=|==?)(.*))?")
 
 
-class Message(NamedTuple):
+class Parsed(NamedTuple):
     """A record with its value parsed."""
 
     value: Any
@@ -26,7 +26,7 @@ class Message(NamedTuple):
     headers: Headers
 
 
-Getter = Callable[[Message], Any]
+Getter = Callable[[Parsed], Any]
 
 
 def compile_field(field: str, expression: str) -> Getter:
@@ -38,24 +38,24 @@ def compile_field(field: str, expression: str) -> Getter:
     ]
     if len(parts) == 1:
         return parts[0]
-    return lambda message: join([part(message) for part in parts])
+    return lambda parsed: join([part(parsed) for part in parts])
 
 
-def compile_filter(expression: str) -> Callable[[Message], bool]:
+def compile_filter(expression: str) -> Callable[[Parsed], bool]:
     """`a=x,y`, `a!=x` or a bare path that must be set; `;` joins several that all must hold."""
     conditions = [_compile_condition(condition) for condition in _split(expression, ";")]
-    return lambda message: all(holds(message) for holds in conditions)
+    return lambda parsed: all(holds(parsed) for holds in conditions)
 
 
-def _compile_condition(condition: str) -> Callable[[Message], bool]:
+def _compile_condition(condition: str) -> Callable[[Parsed], bool]:
     if not (match := _CONDITION.fullmatch(condition)):
         raise ValueError(f"`{condition}` is not a condition such as `type=comment,reply`")
     path, operator, listed = match.groups()
     get = _compile_path(path)
     if not operator:
-        return lambda message: get(message) not in (None, False, "")
+        return lambda parsed: get(parsed) not in (None, False, "")
     wanted = {value.strip().strip("\"'") for value in _split(listed, ",")}
-    return lambda message: (_spelling(get(message)) in wanted) == (operator != "!=")
+    return lambda parsed: (_spelling(get(parsed)) in wanted) == (operator != "!=")
 
 
 def _compile_path(path: str) -> Getter:
@@ -63,15 +63,15 @@ def _compile_path(path: str) -> Getter:
         raise ValueError(f"`{path}` is not a path such as `post.body`, `@key` or `@header.name`")
     if path.startswith("@header."):
         name = path.removeprefix("@header.").strip('"')
-        return lambda message: _header(message.headers, name)
+        return lambda parsed: _header(parsed.headers, name)
     first, *rest = written = re.findall(_STEP, path)
     if first == "@key":
         steps = [step.strip('"') for step in rest]
-        return lambda message: _walk(message.key(), steps)
+        return lambda parsed: _walk(parsed.key(), steps)
     if first.startswith(("@", "$")):
         raise ValueError(f'`{first}` is not @key or @header; for a JSON name, write "{first}"')
     steps = [step.strip('"') for step in written]
-    return lambda message: _walk(message.value, steps)
+    return lambda parsed: _walk(parsed.value, steps)
 
 
 def _walk(value: Any, steps: list[str]) -> Any:
@@ -93,7 +93,7 @@ def _header(headers: Headers, name: str) -> str | None:
 def _first(getters: list[Getter]) -> Getter:
     if len(getters) == 1:
         return getters[0]
-    return lambda message: next((v for get in getters if (v := get(message)) is not None), None)
+    return lambda parsed: next((v for get in getters if (v := get(parsed)) is not None), None)
 
 
 def _join_texts(values: list[Any]) -> Any:

@@ -3,13 +3,15 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from upstander.records import PartialPost, Post, Source, Verdict
 from upstander.times import believable, to_ms, unix_to_ms
 
 FIRST_REVISION = 1
 
-_SAME_MOMENT_MS = 100  # The two times are often read from the clock one after the other.
+_SAME_MOMENT_MS = 1000  # One of two times may be cut to whole seconds.
+_CLOCK_SKEW_MS = 10_000
 _STRENGTH = {"allow": 0, "review": 1, "flag": 2}
 
 
@@ -57,32 +59,35 @@ def accept(known: Standing | None, sighting: Sighting) -> Version | None:
     """
     post = sighting.post
     revision = FIRST_REVISION if post.revision is None else post.revision
-    if post.deleted and known:
-        revision = max(post.revision or 0, known.version.revision)
     version = Version(revision, post.deleted, sighting.source, sighting.timestamp_ms)
-    standing_action = known.action if known else "allow"
-    is_weaker = _STRENGTH[sighting.verdict.action] <= _STRENGTH[standing_action]
-    if isinstance(post, PartialPost) and is_weaker:
-        return None
     if known is None:
         return version
-    is_late_copy = (
-        known.version.deleted and not post.deleted and post.revision == known.version.revision
-    )
-    return None if is_late_copy or is_older(version, known.version) else version
+    latest = known.version
+    # It may be a late copy of the original, or a real edit that does not say which.
+    is_unnumbered = post.revision is None and latest.revision > FIRST_REVISION
+    if post.deleted or is_unnumbered:
+        version = replace(version, revision=max(post.revision or 0, latest.revision))
+    is_in_doubt = not post.deleted and (is_unnumbered or isinstance(post, PartialPost))
+    if is_in_doubt and _STRENGTH[sighting.verdict.action] <= _STRENGTH[known.action]:
+        return None  # It can raise a flag, but never clear one.
+    if latest.deleted and not post.deleted and post.revision == latest.revision:
+        return None
+    return None if is_older(version, latest) else version
 
 
 def is_older(version: Version, than: Version) -> bool:
-    """The one order of a post's records: by revision, then by place in the partition.
+    """Orders two records of a post, for the worker and for readers of its events alike.
 
-    Offsets mean nothing across partitions, where a delete comes last and timestamps decide the
-    rest. Nor do they once a topic is made anew, so a later timestamp is never the older record.
+    A delete outranks whatever came before it. Otherwise the revision decides, and then the place.
     """
+    if version.deleted != than.deleted:
+        delete, post = (version, than) if version.deleted else (than, version)
+        is_unordered = post.revision == delete.revision and not _same_partition(post, delete)
+        if is_unordered or _comes_before(post, delete):
+            return than.deleted
     if version.revision != than.revision:
         return version.revision < than.revision
-    if not _same_partition(version, than):
-        return (version.deleted, version.timestamp_ms) < (than.deleted, than.timestamp_ms)
-    return version.source.offset < than.source.offset and version.timestamp_ms <= than.timestamp_ms
+    return _comes_before(version, than)
 
 
 def written_ms(sighting: Sighting) -> int:
@@ -103,6 +108,14 @@ def _is_edit(post: Post) -> bool:
 
 def _edited_ms(post: Post) -> int | None:
     return believable(unix_to_ms(post.revision or 0))
+
+
+def _comes_before(one: Version, other: Version) -> bool:
+    """By offset; but those mean nothing across partitions, or once a topic has been made anew."""
+    if not _same_partition(one, other):
+        return one.timestamp_ms < other.timestamp_ms
+    is_much_later = one.timestamp_ms > other.timestamp_ms + _CLOCK_SKEW_MS
+    return one.source.offset < other.source.offset and not is_much_later
 
 
 def _same_partition(one: Version, other: Version) -> bool:

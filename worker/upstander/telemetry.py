@@ -55,7 +55,7 @@ POSTS = _counter(
     ("allow", "review", "flag", "unreadable", "deleted"),
 )
 SKIPS = _counter(
-    "upstander_skips", "Records passed over.", "reason", (*get_args(SkipReason), "erased")
+    "upstander_skips", "Records passed over.", "reason", (*get_args(SkipReason), "stale", "erased")
 )
 DEAD_LETTERS = _counter(
     "upstander_dead_letters", "Records set aside.", "reason", get_args(FaultReason)

@@ -24,46 +24,46 @@ from upstander.stream.pipeline import decoders_for
 _SAMPLE_SIZE = 200
 
 
-class Finding(NamedTuple):
+class Result(NamedTuple):
     status: Literal["ok", "note", "FAILED", ""]
     text: str
 
 
-Findings = AsyncIterator[Finding]
+Results = AsyncIterator[Result]
 
 
-async def run_checks(settings: Settings, show: int) -> Findings:
+async def run_checks(settings: Settings, show: int) -> Results:
     moderator = None
     try:
         moderator = load_moderator(settings)
-        yield Finding("ok", f"Model: {moderator.describe()}")
+        yield Result("ok", f"Model: {moderator.describe()}")
     except UpstanderError as error:
-        yield Finding("FAILED", f"Model: {error}")
-    for findings in (_redis(settings), _kafka(settings, moderator, show)):
-        async for finding in _caught(findings):
-            yield finding
+        yield Result("FAILED", f"Model: {error}")
+    for results in (_redis(settings), _kafka(settings, moderator, show)):
+        async for result in _caught(results):
+            yield result
 
 
-async def _caught(findings: Findings) -> Findings:
+async def _caught(results: Results) -> Results:
     try:
-        async for finding in findings:
-            yield finding
+        async for result in results:
+            yield result
     except UpstanderError as error:
-        yield Finding("FAILED", str(error))
+        yield Result("FAILED", str(error))
 
 
-async def _redis(settings: Settings) -> Findings:
+async def _redis(settings: Settings) -> Results:
     async with open_redis(settings) as redis:
         info = await inspect_server(redis)
         await Store(redis, settings.retention_days).try_out()
-    yield Finding("ok", "Redis: reads, writes and scripts work")
+    yield Result("ok", "Redis: reads, writes and scripts work")
     if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
-        yield Finding("note", "Redis: when full it evicts flags; set maxmemory-policy noeviction")
+        yield Result("note", "Redis: when full it evicts flags; set maxmemory-policy noeviction")
     if info.get("aof_enabled") == 0:
-        yield Finding("note", "Redis: after a restart it may need a rebuild; set appendonly yes")
+        yield Result("note", "Redis: after a restart it may need a rebuild; set appendonly yes")
 
 
-async def _kafka(settings: Settings, moderator: Moderator | None, show: int) -> Findings:
+async def _kafka(settings: Settings, moderator: Moderator | None, show: int) -> Results:
     brokers = (await topics.describe(settings, [])).brokers
     checks = [_broker(settings, address) for address in brokers]
     checks += [_rights(settings), *(_topic(settings, topic) for topic in settings.all_topics)]
@@ -71,62 +71,62 @@ async def _kafka(settings: Settings, moderator: Moderator | None, show: int) -> 
         _records(settings, topic, decoder, moderator, show)
         for topic, decoder in decoders_for(settings).items()
     ]
-    for findings in checks:
-        async for finding in _caught(findings):
-            yield finding
+    for results in checks:
+        async for result in _caught(results):
+            yield result
 
 
-async def _broker(settings: Settings, address: str) -> Findings:
+async def _broker(settings: Settings, address: str) -> Results:
     async with connection(settings, address):
-        yield Finding("ok", f"Broker {address}")
+        yield Result("ok", f"Broker {address}")
 
 
-async def _rights(settings: Settings) -> Findings:
+async def _rights(settings: Settings) -> Results:
     for right, granted in (await worker_rights(settings, settings.group)).items():
-        yield Finding("ok", right) if granted else Finding("FAILED", f"{right}: not granted")
+        yield Result("ok", right) if granted else Result("FAILED", f"{right}: not granted")
 
 
-async def _topic(settings: Settings, topic: str) -> Findings:
+async def _topic(settings: Settings, topic: str) -> Results:
     cluster = await topics.describe(settings, [topic])
     if topic not in cluster.partitions:
         if topic not in settings.posts_topics:
             await topics.create_topic(
                 settings, cluster, topic, settings.retention_days, only_try=True
             )
-            yield Finding("ok", f"Topic {topic}: missing, and the worker may create it")
+            yield Result("ok", f"Topic {topic}: missing, and the worker may create it")
         return
-    yield Finding("ok", f"Topic {topic}: {cluster.partitions[topic]} partitions")
+    yield Result("ok", f"Topic {topic}: {cluster.partitions[topic]} partitions")
     wanted = topics.config_for(settings, topic, settings.retention_days).get("cleanup.policy")
     policy = (await topics.topic_config(settings, topic)).get("cleanup.policy")
     if wanted and policy and set(policy.split(",")) != set(wanted.split(",")):
-        yield Finding("note", f"Topic {topic}: cleanup.policy is {policy}, and should be {wanted}")
+        yield Result("note", f"Topic {topic}: cleanup.policy is {policy}, and should be {wanted}")
 
 
 async def _records(
     settings: Settings, topic: str, decoder: Decoder, moderator: Moderator | None, show: int
-) -> Findings:
+) -> Results:
     records = await read_latest(settings, topic, max(_SAMPLE_SIZE, show))
     if not records:
-        yield Finding("note", f"Records of {topic}: there are none, so the mapping is untried")
+        yield Result("note", f"Records of {topic}: there are none, so the mapping is untried")
         return
     outcomes = [decoder.decode(record) for record in records]
     posts = [outcome for outcome in outcomes if isinstance(outcome, Post)]
     problems = mapping_problems(decoder.layout, outcomes)
     summary = "; ".join(problems) or f"{len(posts)} of the latest {len(records)} are posts"
-    yield Finding("FAILED" if problems else "ok", f"Records of {topic}: {summary}")
+    yield Result("FAILED" if problems else "ok", f"Records of {topic}: {summary}")
     for record, outcome in zip(records[:show], outcomes, strict=False):
         reading = _as_read(record, outcome, decoder, moderator)
-        yield Finding("", f"{record.partition}:{record.offset} {reading}")
+        yield Result("", f"{record.partition}:{record.offset} {reading}")
     if posts and not problems:
         for field in absent_fields(decoder.layout, posts):
-            yield Finding("note", f"Records of {topic}: none of them has {field}_field")
+            yield Result("note", f"Records of {topic}: none of them has {field}_field")
         if all(post.id is None for post in posts):
-            yield Finding("note", "Posts without ids cannot be edited or deleted: see id_field")
+            yield Result("note", "Posts without ids cannot be edited or deleted: see id_field")
         aimed = (
             post.target_id or settings.targets_from_mentions for post in posts if post.author_id
         )
         if not any(aimed):
-            yield Finding("note", "Incidents need author_id_field, and target_id_field or mentions")
+            yield Result("note", "Incidents need author_id_field, and target_id_field or mentions")
 
 
 def _as_read(

@@ -3,6 +3,7 @@
 from upstander.cli.lookup import AuthorOption, PostOption, TargetOption
 from upstander.cli.running import run_async
 from upstander.erasures import Subject
+from upstander.errors import UpstanderError
 from upstander.settings.groups import StoreSettings
 
 
@@ -18,14 +19,18 @@ def erase(
 
 async def _erase(settings: StoreSettings, subject: Subject) -> None:
     from upstander.connections.topics import require_topics, topic_config
-    from upstander.sinks import erasing
     from upstander.sinks.opening import open_sinks
+    from upstander.upkeep import erasing
 
     subjects = {subject}
-    if subject.kind == "target" and settings.targets_from_mentions:
+    if subject.kind == "target" and (settings.targets_from_mentions or subject.id.startswith("@")):
         subjects.add(Subject("target", subject.id.removeprefix("@").lower()))
     await require_topics(settings, settings.own_topics)
     async with open_sinks(settings) as sinks:
+        if not await sinks.store.marker():
+            raise UpstanderError(
+                "no worker has used this Redis: check redis_url, or run `upstander rebuild` first"
+            )
         done = [await erasing.erase(sinks, each) for each in subjects]
     posts, incidents = map(sum, zip(*done, strict=True))
     print(f"Posts erased: {posts:,}. Incidents erased: {incidents:,}. Not reached:")

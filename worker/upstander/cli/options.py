@@ -58,10 +58,15 @@ def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     """Its value stays a string, for the settings to check as they check every other source."""
     default = field.default
     shown = False if default is None or default is False else str(default)
+    is_switch = field.annotation in (bool, bool | None)
     option = typer.Option(
-        None, help=field.description, show_default=shown, rich_help_panel=panel, metavar="VALUE"
+        None,
+        help=field.description,
+        show_default=shown,
+        rich_help_panel=panel,
+        metavar=None if is_switch else "VALUE",
     )
-    return _parameter(name, bool if field.annotation in (bool, bool | None) else str, option)
+    return _parameter(name, bool if is_switch else str, option)
 
 
 def _parameter(name: str, kind: type, option: Any) -> inspect.Parameter:

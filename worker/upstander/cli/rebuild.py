@@ -11,8 +11,8 @@ def rebuild(settings: StoreSettings) -> None:
 
 async def _rebuild(settings: StoreSettings) -> None:
     from upstander.connections.topics import require_topics
-    from upstander.sinks import rebuilding
     from upstander.sinks.opening import open_sinks
+    from upstander.upkeep import rebuilding
 
     await require_topics(settings, settings.own_topics)
     async with open_sinks(settings) as sinks:

@@ -26,7 +26,8 @@ def run_async(
 
     async def cancel_on_signals() -> T:
         task = asyncio.ensure_future(work)
-        for number in (signal.SIGINT, signal.SIGTERM):
+        hangs_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN  # Not under nohup.
+        for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * hangs_up):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         return await task
 

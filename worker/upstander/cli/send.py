@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def send(
-    file: Annotated[Path, Argument(help="A file of posts, or - for stdin.")],
+    file: Annotated[
+        Path, Argument(help="A file of posts, or - for stdin.", exists=True, allow_dash=True)
+    ],
     settings: KafkaSettings,
     file_settings: FileSettings,
 ) -> None:

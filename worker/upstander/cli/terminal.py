@@ -1,5 +1,6 @@
 """Output for people. Results go to stdout; everything else goes to stderr."""
 
+import errno
 import sys
 
 import msgspec
@@ -7,7 +8,14 @@ import regex
 from rich.console import Console
 from rich.text import Text
 
-out = Console(markup=False, highlight=False, emoji=False)
+
+class _Results(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit on the spot, from inside whichever task was printing."""
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+
+out = _Results(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 _ACTION_STYLES = {

@@ -1,11 +1,12 @@
 """The client's entry points."""
 
 import contextlib
-from collections.abc import AsyncIterator
+import weakref
+from collections.abc import AsyncGenerator, AsyncIterator
 from pathlib import Path
 from typing import Any, Self
 
-from upstander.client.following import Message, follow
+from upstander.client.following import Alert, follow
 from upstander.client.lookup import Findings, look_up
 from upstander.connections.redis import open_redis
 from upstander.erasures import Subject
@@ -25,29 +26,35 @@ class Client:
             raise TypeError(f"there is no setting `{min(unknown)}`")
         self._settings = load(StoreSettings, settings, Path(config) if config else None)
         self._stack = contextlib.AsyncExitStack()
+        self._store: Store | None = None
+        # Weak, so that asyncio closes a tail as soon as its loop is left, and frees its partitions.
+        self._tails: weakref.WeakSet[AsyncGenerator[Alert]] = weakref.WeakSet()
 
     async def __aenter__(self) -> Self:
-        redis = await self._stack.enter_async_context(open_redis(self._settings))
-        self._store = Store(redis, self._settings.retention_days)
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        for alerts in list(self._tails):
+            await alerts.aclose()
         await self._stack.aclose()
 
     def tail(
         self, group: str | None = None, *, from_start: bool = True, stop_at_end: bool = False
-    ) -> AsyncIterator[Message]:
+    ) -> AsyncIterator[Alert]:
         """Events, incidents and erasures as they come, without repeats or overtaken events.
 
         With a `group`, it resumes where that group stopped and shares the topics with the group's
-        other members. A message counts as handled once the next one is asked for.
+        other members. An alert counts as handled once the next one is asked for.
         """
-        messages = follow(self._settings, group, from_start, stop_at_end)
-        self._stack.push_async_callback(messages.aclose)
-        return messages
+        alerts = follow(self._settings, group, from_start, stop_at_end)
+        self._tails.add(alerts)
+        return alerts
 
     async def lookup(
         self, *, post: str | None = None, author: str | None = None, target: str | None = None
     ) -> Findings:
         """What stands now for one post, author or target."""
+        if self._store is None:
+            redis = await self._stack.enter_async_context(open_redis(self._settings))
+            self._store = Store(redis, self._settings.retention_days)
         return await look_up(self._store, Subject.one_of(post, author, target))

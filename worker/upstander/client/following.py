@@ -14,7 +14,7 @@ from upstander.settings.groups import KafkaSettings
 from upstander.sinks.history import read_message, version_of
 from upstander.standing import Version, is_older
 
-Message = Event | Incident | Erased
+Alert = Event | Incident | Erased
 
 _REMEMBERED = 100_000
 _CHUNK_RECORDS = 500
@@ -29,7 +29,7 @@ class Repeats:
             OrderedDict()
         )
 
-    def is_news(self, message: Message, record: Record) -> bool:
+    def is_news(self, message: Alert, record: Record) -> bool:
         """False for a repeat, and for an event that a later one has already overtaken."""
         subject = record.topic, record.key
         known_id, known = self._latest.get(subject, (None, 0))
@@ -52,7 +52,7 @@ class Repeats:
 
 async def follow(
     settings: KafkaSettings, group: str | None, from_start: bool, stop_at_end: bool
-) -> AsyncGenerator[Message]:
+) -> AsyncGenerator[Alert]:
     topics = [settings.flags_topic, settings.incidents_topic]
     reset = "earliest" if from_start else "latest"
     await require_topics(settings, topics)

@@ -5,8 +5,8 @@ from msgspec import Struct
 from upstander.erasures import Subject
 from upstander.records import Event, Incident
 from upstander.sinks import keys
+from upstander.sinks.codecs import load_event, load_incident
 from upstander.sinks.store import Store
-from upstander.sinks.stored import load_event, load_incident
 
 
 class Findings(Struct, frozen=True):

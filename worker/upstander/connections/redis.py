@@ -63,7 +63,7 @@ def redis_errors(doing: str) -> Iterator[None]:
 async def inspect_server(client: Redis) -> dict[str, Any]:
     """The server's INFO, or nothing if we may not ask. Refuses what Upstander cannot run on."""
     info: dict[str, Any] = {}
-    with redis_errors("connect"):
+    with redis_errors("connect to redis_url"):
         await client.ping()
         with contextlib.suppress(exceptions.ResponseError):
             info = await client.info()

@@ -51,7 +51,9 @@ async def require_topics(settings: KafkaSettings, topics: Sequence[str]) -> dict
     """Each topic's number of partitions."""
     partitions = (await describe(settings, topics)).partitions
     if missing := [topic for topic in topics if topic not in partitions]:
-        raise OutageError(f"Kafka: there is no topic {missing[0]}; `upstander run` creates it")
+        raise OutageError(
+            f"Kafka: there is no topic {missing[0]}: check its *_topic setting, or start the worker"
+        )
     return partitions
 
 

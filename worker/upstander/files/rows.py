@@ -98,13 +98,18 @@ def _json_rows(lines: Iterable[Line], columns: Columns) -> Iterator[Row | BadRow
     def keys_of(names: tuple[str, ...]) -> list[tuple[str, str]]:
         return [(field, names[position]) for field, position in columns.match(names).items()]
 
+    unseen = set(columns.chosen)
     for line in itertools.filterfalse(_is_blank, lines):
         if line.problem:
             yield BadRow(line.number, line.problem)
         elif isinstance(parsed := parse_object(line.text.encode()), Fault):
             yield BadRow(line.number, parsed.detail)
         else:
-            yield Row(line.number, {field: parsed[key] for field, key in keys_of(tuple(parsed))})
+            fields = {field: parsed[key] for field, key in keys_of(tuple(parsed))}
+            unseen.difference_update(fields)
+            yield Row(line.number, fields)
+    if unseen:
+        raise UpstanderError(columns.missing(min(unseen)))
 
 
 def _table_rows(

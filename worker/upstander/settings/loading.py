@@ -1,6 +1,7 @@
 """Merges the sources of settings, and words what is wrong with them."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,13 +11,16 @@ from pydantic import SecretStr, ValidationError
 from pydantic_settings import EnvSettingsSource, SettingsError
 
 from upstander.errors import UpstanderError
-from upstander.settings.groups import GROUPS, Group
+from upstander.settings.groups import ENV_PREFIX, GROUPS, Group
 
 G = TypeVar("G", bound=Group)
+
+_NAMES = {name for group in GROUPS.values() for name in group.model_fields}
 
 
 def load(group: type[G], flags: Mapping[str, Any], config: Path | None) -> G:
     """Flags outrank variables, which outrank the file."""
+    _refuse_mistyped_variables()
     try:
         values = {**(_read_toml(config) if config else {}), **EnvSettingsSource(group)(), **flags}
         return group(**{name: values[name] for name in group.model_fields if name in values})
@@ -40,6 +44,17 @@ def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
         raise UpstanderError(f"{file} is not UTF-8 text") from None
 
 
+def _refuse_mistyped_variables() -> None:
+    """Only near misses: Kubernetes, for one, makes up variables with our prefix."""
+    known = {ENV_PREFIX + name.upper() for name in (*_NAMES, "config")}
+    for variable in os.environ.keys() - known:
+        name = variable.removeprefix(ENV_PREFIX)
+        if name != variable and (close := difflib.get_close_matches(name.lower(), _NAMES, 1, 0.8)):
+            raise UpstanderError(
+                f"{variable} is no setting; did you mean {ENV_PREFIX}{close[0].upper()}?"
+            )
+
+
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
         written = tomllib.loads(path.read_text("utf-8-sig"))
@@ -48,9 +63,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise UpstanderError(f"{path} is not valid TOML: {error}") from None
     values = {key.replace("-", "_"): value for key, value in written.items()}
-    known = {name for group in GROUPS.values() for name in group.model_fields}
-    if unknown := sorted(values.keys() - known):
-        close = difflib.get_close_matches(unknown[0], known, n=1)
+    if unknown := sorted(values.keys() - _NAMES):
+        close = difflib.get_close_matches(unknown[0], _NAMES, n=1)
         hint = f"; did you mean `{close[0]}`?" if close else ""
         raise UpstanderError(f"{path}: there is no setting `{unknown[0]}`{hint}")
     return values

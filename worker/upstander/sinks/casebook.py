@@ -10,15 +10,15 @@ from upstander.incidents.updates import take_updates
 from upstander.records import Incident
 from upstander.settings.groups import IncidentSettings
 from upstander.sinks import keys
+from upstander.sinks.codecs import HeldBack, dump, load_case
 from upstander.sinks.flags import Move
 from upstander.sinks.store import Change, Notice, Store
-from upstander.sinks.stored import HeldBack, dump, load_case
 from upstander.standing import Standing
 from upstander.times import HOUR_MS, now_ms
 
 
 @dataclass(slots=True)
-class Edit:
+class CaseEdit:
     """What to do to one case."""
 
     removed: list[Hit] = field(default_factory=list)
@@ -27,9 +27,9 @@ class Edit:
     """Episodes read back from the incidents topic, so that they keep their ids."""
 
 
-def edits_for(moves: Iterable[Move]) -> defaultdict[Scope, Edit]:
+def edits_for(moves: Iterable[Move]) -> defaultdict[Scope, CaseEdit]:
     """Only `flag` counts, and a post that counts as it did before changes nothing."""
-    edits: defaultdict[Scope, Edit] = defaultdict(Edit)
+    edits: defaultdict[Scope, CaseEdit] = defaultdict(CaseEdit)
     seen_ms = now_ms()
     for post_id, before, after in moves:
         old, new = _hits(post_id, before, seen_ms), _hits(post_id, after, seen_ms)
@@ -60,7 +60,7 @@ class Casebook:
         self._rules = {rule.kind: rule for rule in rules}
 
     async def stage(
-        self, change: Change, edits: Mapping[Scope, Edit], at_once: bool = False
+        self, change: Change, edits: Mapping[Scope, CaseEdit], at_once: bool = False
     ) -> None:
         """`at_once` holds no update back."""
         case_keys = [keys.case(scope) for scope in edits]

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from upstander.records import Event
 from upstander.sinks import keys
+from upstander.sinks.codecs import dump
 from upstander.sinks.store import Change
-from upstander.sinks.stored import dump
 from upstander.standing import Standing, Version
 from upstander.times import to_ms
 

@@ -8,19 +8,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from upstander.erasures import subjects_of
 from upstander.events import EventWriter
 from upstander.incidents.rules import Scope
 from upstander.sinks import flags, keys
-from upstander.sinks.casebook import Edit, edits_for
+from upstander.sinks.casebook import CaseEdit, edits_for
+from upstander.sinks.codecs import HeldBack, dump, load_pending, load_standing
 from upstander.sinks.opening import Sinks
 from upstander.sinks.store import Change, Notice
-from upstander.sinks.stored import HeldBack, dump, load_pending, load_standing
-from upstander.standing import Sighting, Standing, accept, written_ms
+from upstander.standing import Sighting, Standing, accept
 from upstander.telemetry import SKIPS
 
 
-class Judged(NamedTuple):
+class Sightings(NamedTuple):
     """A batch of posts, in order."""
 
     post_ids: Sequence[str]
@@ -36,7 +35,7 @@ class Ledger:
         self.turn = asyncio.Lock()
         """Held while writing. A replica that overtook itself would publish events twice."""
 
-    async def record(self, batch: Judged) -> None:
+    async def record(self, batch: Sightings) -> None:
         """Returns once Redis and Kafka have acknowledged all that the batch changes."""
         attempts = itertools.count()
 
@@ -68,10 +67,10 @@ class Ledger:
 
     async def _plan_updates(self, held_back: dict[str, Scope], change: Change) -> None:
         change.done += held_back
-        edits = {scope: Edit() for scope in held_back.values()}
+        edits = {scope: CaseEdit() for scope in held_back.values()}
         await self._sinks.casebook.stage(change, edits, at_once=True)
 
-    async def _plan(self, batch: Judged, change: Change) -> None:
+    async def _plan(self, batch: Sightings, change: Change) -> None:
         stored = await self._sinks.store.read(batch.post_ids, keys.POST)
         concerned = batch.notable | stored.keys()
         if not concerned:
@@ -97,6 +96,7 @@ class Ledger:
         """The post's new standing and flag, if the sighting changes it. Adds its event, if any."""
         version = accept(known, sighting)
         if version is None or self._is_erased(sighting):
+            SKIPS.labels("erased" if version else "stale").inc()
             return None
         if sighting.verdict.action == "allow" and (known is None or known.action == "allow"):
             if known and known.retraction and known.version == version:  # A replay after a crash.
@@ -113,7 +113,4 @@ class Ledger:
         if not erasures:
             return False
         targets = filter(None, (post.target_id, *self._writer.mentions(post.text)))
-        subjects = subjects_of(sighting.post_id, post.author_id, targets)
-        is_erased = erasures.cover(subjects, written_ms(sighting), post.revision)
-        SKIPS.labels("erased").inc(is_erased)
-        return is_erased
+        return erasures.cover_sighting(sighting, targets)

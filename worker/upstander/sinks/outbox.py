@@ -16,8 +16,8 @@ from upstander.connections.producer import Message, Producer
 from upstander.connections.retrying import Retry
 from upstander.settings.groups import KafkaSettings
 from upstander.sinks import keys
+from upstander.sinks.codecs import Unsent, dump, load_standing
 from upstander.sinks.store import Change, Notice, Store
-from upstander.sinks.stored import Unsent, dump, load_standing
 from upstander.telemetry import EVENTS
 from upstander.times import now_ms
 

@@ -15,6 +15,7 @@ from redis.asyncio import Redis
 
 from upstander.connections.redis import redis_errors
 from upstander.sinks import keys
+from upstander.sinks.losses import ChangeCount
 from upstander.times import DAY_MS, now_ms
 
 INDEX_SIZE = 1000
@@ -65,9 +66,8 @@ def in_chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 class Store:
     def __init__(self, client: Redis, retention_days: float) -> None:
         self.keep_ms = max(round(retention_days * DAY_MS), 1)
-        self.has_gone_back = False
-        """Set when Redis is found to have forgotten changes that it had made."""
-        self._changes_seen = 0
+        self._changes = ChangeCount()
+        self._renew_at_ms = 0
         self._client = client
         self._read, self._swap = (
             client.register_script(resources.files(__package__).joinpath(name).read_text("utf-8"))
@@ -86,27 +86,28 @@ class Store:
         """Makes the change and returns nothing, or makes none and returns the keys that differ."""
         parts = (change.expected, change.values, change.ages_ms, change.links, change.unlinks)
         packed = msgspec.msgpack.encode((*parts, change.due_ms, change.done))
-        at_least = self._changes_seen
+        at_least = self._changes.highest
         with redis_errors("write"):
             count, differing = await self._swap(
                 [keys.MARKER, keys.PENDING, keys.CHANGES],
                 [now_ms(), self.keep_ms, INDEX_SIZE, packed],
             )
-        self._note_count(count, at_least, made=not differing)
+        self._changes.note(count, at_least)
+        if not differing:
+            self._changes.note(count + 1, at_least=0)
         return list(differing)
 
     async def marker(self) -> str | None:
-        at_least = self._changes_seen
+        """Also keeps the marker and the count alive, or an idle month would look like a loss."""
+        if now_ms() >= self._renew_at_ms:
+            with redis_errors("write"):
+                for key in (keys.MARKER, keys.CHANGES):
+                    await self._client.pexpire(key, self.keep_ms)
+            self._renew_at_ms = now_ms() + self.keep_ms // 4
+        at_least = self._changes.highest
         found = await self.read([keys.MARKER, keys.CHANGES])
-        self._note_count(int(found.get(keys.CHANGES, 0)), at_least)
+        self._changes.note(int(found.get(keys.CHANGES, 0)), at_least)
         return found.get(keys.MARKER)
-
-    def _note_count(self, count: int, at_least: int, made: bool = False) -> None:
-        """The count of changes only rises, unless Redis was emptied or went back to a snapshot."""
-        if count < at_least:
-            self.has_gone_back = True
-            self._changes_seen = 0
-        self._changes_seen = max(self._changes_seen, count + made)
 
     async def try_out(self) -> None:
         """Raises unless every kind of write works. It leaves only the count of changes."""

@@ -10,7 +10,7 @@ from upstander.moderator import Moderator
 from upstander.records import Record
 from upstander.settings.groups import Settings
 from upstander.sinks.dead_letters import set_aside
-from upstander.sinks.ledger import Judged, Ledger
+from upstander.sinks.ledger import Ledger, Sightings
 from upstander.sinks.opening import Sinks
 from upstander.stream.judging import JudgedBatch
 from upstander.stream.tally import Tally
@@ -45,5 +45,5 @@ class Pipeline:
             if faults := batch.faults():
                 producer, topic = self._sinks.producer, self._sinks.settings.dead_letter_topic
                 await self._sinks.retry(lambda: set_aside(producer, topic, faults))
-            await self.ledger.record(Judged(batch.post_ids, batch.notable, batch.sighting))
+            await self.ledger.record(Sightings(batch.post_ids, batch.notable, batch.sighting))
         self.tally.add(batch)

@@ -7,6 +7,7 @@ from aiokafka import TopicPartition
 
 from upstander.connections.producer import Message
 from upstander.connections.reading import open_reader, read_to_end
+from upstander.connections.topics import require_topics
 from upstander.moderator import Moderator
 from upstander.records import Record
 from upstander.settings.groups import Settings
@@ -21,6 +22,7 @@ async def replay(settings: Settings, moderator: Moderator) -> Counter[str]:
     What still fails becomes a new dead letter, for the next replay. Returns the outcomes' counts.
     """
     topic = settings.dead_letter_topic
+    await require_topics(settings, settings.all_topics)
     async with (
         open_sinks(settings) as sinks,
         open_reader(settings, [topic], f"{settings.group}-replay") as consumer,

@@ -24,6 +24,8 @@ class Tally:
         self._layouts = layouts
         self._reported: Counter[str] = Counter()
         self._causes: Counter[str] = Counter()
+        self._proven: set[str] = set()
+        """Topics whose mapping has fitted: a purge or a quiet spell is no reason to doubt it."""
         self._samples: defaultdict[str, list[Outcome]] = defaultdict(list)
 
     def add(self, batch: JudgedBatch) -> None:
@@ -52,8 +54,11 @@ class Tally:
             log.warning("dead letters", fix="see their headers; upstander replay", **self._causes)
         self._reported, self._causes = self.totals.copy(), Counter()
         for topic, sample in self._samples.items():
-            if len(sample) >= _FEWEST_TO_JUDGE_BY:
-                for problem in mapping_problems(self._layouts[topic], sample):
+            if len(sample) >= (_SAMPLE_SIZE if topic in self._proven else _FEWEST_TO_JUDGE_BY):
+                problems = mapping_problems(self._layouts[topic], sample)
+                if not problems:
+                    self._proven.add(topic)
+                for problem in problems:
                     telemetry.MAPPING_PROBLEMS.inc()
                     log.error("the mapping does not fit", topic=topic, problem=problem)
                 sample.clear()
@@ -61,9 +66,10 @@ class Tally:
     def _sample(self, records: Sequence[Record], outcomes: Sequence[Outcome]) -> None:
         """A few records from across each batch, with their texts cut to bound the memory."""
         for place in range(0, len(records), len(records) // _SAMPLED_PER_BATCH + 1):
-            sample, outcome = self._samples[records[place].topic], outcomes[place]
-            if len(sample) >= _SAMPLE_SIZE:
+            topic, outcome = records[place].topic, outcomes[place]
+            if len(self._samples[topic]) >= _SAMPLE_SIZE:
                 continue
-            if isinstance(outcome, Post):
-                outcome = replace(outcome, text=outcome.text[:100])
-            sample.append(outcome)
+            if not isinstance(outcome, Post):
+                self._samples[topic].append(outcome)
+            elif not (outcome.deleted and topic in self._proven):
+                self._samples[topic].append(replace(outcome, text=outcome.text[:100]))

@@ -13,6 +13,7 @@ from upstander.errors import AccessError
 from upstander.moderator import Moderator
 from upstander.settings.groups import Settings
 from upstander.sinks import keys
+from upstander.sinks.history import compare_with_redis
 from upstander.sinks.opening import Sinks, open_sinks
 from upstander.stream.health import Health
 from upstander.stream.member import Member
@@ -63,7 +64,7 @@ class Worker:
             rights = await worker_rights(settings, settings.group)
             if lacking := [right for right, granted in rights.items() if not granted]:
                 raise AccessError(f"Kafka: these rights are missing: {'; '.join(lacking)}")
-            await sinks.watch.compare_with_kafka()
+            await compare_with_redis(sinks)
             stack.push_async_exit(attempt.pop_all())
         return sinks
 

@@ -43,7 +43,10 @@ def embedded_redis() -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="upstander-") as folder:
         socket = Path(folder, "redis")
         command = [redis_binary(), "--port", "0", "--unixsocket", str(socket), "--save", ""]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:
+        # In a group of its own, or Ctrl-C would stop it before the worker has finished.
+        with subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.DEVNULL, process_group=0
+        ) as server:
             try:
                 while not socket.exists():
                     if server.poll() is not None:

@@ -9,9 +9,9 @@ from upstander.erasures import Erasure, Subject, subjects_of
 from upstander.records import Incident
 from upstander.sinks import flags, history, keys
 from upstander.sinks.casebook import edits_for
+from upstander.sinks.codecs import dump, load_incident, load_standing
 from upstander.sinks.opening import Sinks
 from upstander.sinks.store import Change, Notice, in_chunks
-from upstander.sinks.stored import dump, load_incident, load_standing
 from upstander.standing import Standing
 from upstander.times import now_ms, to_ms
 

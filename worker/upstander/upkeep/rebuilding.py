@@ -12,14 +12,14 @@ from upstander.incidents.rules import Scope
 from upstander.incidents.updates import mark_told
 from upstander.records import Incident
 from upstander.sinks import flags, history, keys
-from upstander.sinks.casebook import Edit, edits_for, stage_incident
-from upstander.sinks.erasing import erase_again
+from upstander.sinks.casebook import CaseEdit, edits_for, stage_incident
+from upstander.sinks.codecs import dump, load_event, load_incident, load_standing
 from upstander.sinks.history import Published
 from upstander.sinks.opening import Sinks
 from upstander.sinks.store import Change, Notice, in_chunks
-from upstander.sinks.stored import dump, load_event, load_incident, load_standing
 from upstander.standing import Standing, is_older
 from upstander.times import now_ms, to_ms
+from upstander.upkeep.erasing import erase_again
 
 Chunk = Sequence[tuple[str, Published]]
 
@@ -71,7 +71,8 @@ async def _stage_posts(sinks: Sinks, chunk: Chunk, change: Change) -> list[flags
                 moves.append(flags.Move(post_id, known, known))
                 continue
             # It was edited or deleted while Redis did not know that it was flagged.
-            event, version = retraction_of(event, known.version), known.version
+            event = retraction_of(event, known.version)
+            version = history.version_of(event)
             change.notices.append(Notice("post", post_id, payload := dump(event)))
         moves.append(flags.Move(post_id, known, flags.standing_after(event, payload, version)))
         change.expect(keys.POST + post_id, stored.get(post_id))
@@ -103,7 +104,7 @@ async def _plan_incidents(
             _backdate(change, incident.incident_id, [keys.INCIDENT], published_ms)
 
 
-async def _plan_cases(sinks: Sinks, edits: dict[Scope, Edit], change: Change) -> None:
+async def _plan_cases(sinks: Sinks, edits: dict[Scope, CaseEdit], change: Change) -> None:
     await sinks.casebook.stage(change, edits, at_once=True)
 
 
@@ -122,7 +123,7 @@ def _subjects(published: Published) -> list[Subject]:
     return subjects_of(event.post_id, event.author_id, event.targets)
 
 
-def _attach(incidents: list[tuple[Incident, int]], edits: Mapping[Scope, Edit]) -> None:
+def _attach(incidents: list[tuple[Incident, int]], edits: Mapping[Scope, CaseEdit]) -> None:
     """A withdrawn repeat no longer names its author, so all its target's cases are offered it."""
     scopes = defaultdict(list)
     for scope in edits:
