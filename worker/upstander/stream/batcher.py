@@ -30,8 +30,8 @@ class Batcher:
         self._is_wary = False
 
     async def begin(self, consumer: AIOKafkaConsumer) -> list[Record]:
-        """A batch's first records, or none after a short wait."""
-        return await self._take(consumer, self._max_size, _IDLE_POLL_MS)
+        """A batch's first record, or none after a short wait."""
+        return await self._take(consumer, 1, _IDLE_POLL_MS)
 
     async def fill(
         self, consumer: AIOKafkaConsumer, batch: list[Record], may_fetch: Callable[[], bool]
@@ -43,7 +43,9 @@ class Batcher:
         """
         size = _bytes_of(batch)
         while (room := self._max_size - len(batch)) and size < _MAX_BATCH_BYTES and may_fetch():
-            if more := await self._take(consumer, room, timeout_ms=0):
+            likely_to_fit = (_MAX_BATCH_BYTES - size) * len(batch) // max(size, 1) + 1
+            most = min(room, likely_to_fit, _RECORDS_AT_A_TIME)
+            if more := await self._take(consumer, most, timeout_ms=0):
                 batch += more
                 size += _bytes_of(more)
             elif (left := self._closed_at + self._max_wait_s - time.monotonic()) > 0:
@@ -53,7 +55,6 @@ class Batcher:
         self._closed_at = time.monotonic()
 
     async def _take(self, consumer: AIOKafkaConsumer, most: int, timeout_ms: int) -> list[Record]:
-        most = min(most, _RECORDS_AT_A_TIME)
         if self._is_wary:
             return await _take_warily(consumer, most, timeout_ms)
         try:
