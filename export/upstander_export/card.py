@@ -1,35 +1,27 @@
 """A bundle's model card, written from what training recorded."""
 
-from upstander.model.bundle import Bundle
+from typing import Any
+
+from upstander.model.bundle import Bundle, Description
 
 
 def write_card(bundle: Bundle) -> str:
     described = bundle.description
     facts = described.provenance
-    measured = facts["validation"]
-    cuts = {"flag": described.thresholds.flag, "review": described.thresholds.review}
-    rows = "\n".join(
-        f"| {action} | {cut} | {measured[f'{action}_precision']} | {measured[f'{action}_recall']} |"
-        for action, cut in cuts.items()
-    )
+    kept = f"; epoch {facts['best_epoch']} was kept" if "best_epoch" in facts else ""
     settings = "\n".join(
         f"| {name} | {value} |" for name, value in facts["hyperparameters"].items()
     )
     return f"""# {bundle.identity()}
 
 The recipe `{facts["recipe"]}`, trained on {facts["training_texts"]:,} texts from `{facts["data"]}`
-with seed {facts["seed"]}; epoch {facts["best_epoch"]} was kept.
+with seed {facts["seed"]}{kept}.
 Pretrained word vectors: {facts["embeddings"] or "none"}.
+Labels: {", ".join(described.labels)}. The score sums {", ".join(described.abusive_labels)}.
 
 ## Validation
 
-ROC AUC is {measured["roc_auc"]} on {facts["validation_texts"]:,} held-out texts, of which
-{facts["validation_abusive_share"]:.0%} are abusive. The same texts chose the epoch and the
-thresholds, so expect less on other text. Scores rank texts; they are not calibrated.
-
-| Action | From score | Precision | Recall |
-| --- | --- | --- | --- |
-{rows}
+{_validation(described, facts)}
 
 ## Hyperparameters
 
@@ -37,3 +29,23 @@ thresholds, so expect less on other text. Scores rank texts; they are not calibr
 | --- | --- |
 {settings}
 """
+
+
+def _validation(described: Description, facts: dict[str, Any]) -> str:
+    measured = facts["validation"]
+    cuts = {"flag": described.thresholds.flag, "review": described.thresholds.review}
+    rows = "\n".join(
+        f"| {action} | {cut} | {measured[f'{action}_precision']} | {measured[f'{action}_recall']} |"
+        for action, cut in cuts.items()
+    )
+    refitted = facts["hyperparameters"].get("refit")
+    afterwards = " The model was then fitted again, with those texts." if refitted else ""
+    return f"""\
+ROC AUC is {measured["roc_auc"]} on {facts["validation_texts"]:,} held-out texts, of which
+{facts["validation_abusive_share"]:.0%} are abusive. The same texts chose the thresholds
+and any epoch, so expect less on other text.{afterwards}
+Scores rank texts; they are not calibrated.
+
+| Action | From score | Precision | Recall |
+| --- | --- | --- | --- |
+{rows}"""

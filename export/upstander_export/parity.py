@@ -1,35 +1,54 @@
 """Checks a converted network against its original."""
 
+import math
+
 import numpy as np
+from numpy.typing import NDArray
 
 from upstander.errors import UpstanderError
 from upstander.model import batching
-from upstander.model.classifier import Network
-from upstander.model.words import UNKNOWN
+from upstander.model.prediction import Network
 
 TOLERANCE = 1e-4
 
 _BATCH_SIZES = (1, 2, 7, 64)
+_LENGTHS = (1, 2, 3, 4, 5, 6, 17, 50)
+_MOST_TOKENS = 1200  # In one batch. It keeps the check of a large encoder short.
+_EXTRA_PADDING = 7
 
 
-def check_parity(original: Network, converted: Network, tokens: int, max_tokens: int) -> float:
+def check_parity(original: Network, converted: Network, highest_id: int, max_tokens: int) -> float:
     """The largest gap over many lengths and batch sizes. Raises if it is past the tolerance.
 
-    The original always sees rows padded to the full length, and the conversion sees them as the
-    worker pads them, so a network whose scores move with padding fails too.
+    The original sees more padding than the conversion does, so a network whose scores move with
+    padding fails too.
     """
     random = np.random.default_rng(0)
     worst = 0.0
-    for longest in sorted({min(n, max_tokens) for n in (1, 2, 3, 4, 5, 6, 17, 50, max_tokens)}):
-        for batch_size in _BATCH_SIZES:
-            lengths = [longest, *random.integers(1, longest + 1, batch_size - 1)]
-            ids = batching.pad([random.integers(UNKNOWN, tokens, n).tolist() for n in lengths])
-            expected = original(np.pad(ids, ((0, 0), (0, max_tokens - longest))))
-            gap = float(np.abs(converted(ids) - expected).max())
-            if not gap <= TOLERANCE:
-                raise UpstanderError(
-                    f"ONNX differs from Keras by {gap:.1e} on {batch_size} texts of up to "
-                    f"{longest} tokens, and the limit is {TOLERANCE:.0e}; no bundle was written"
-                )
-            worst = max(worst, gap)
+    for batch_size, longest in _shapes(max_tokens):
+        ids = _random_ids(random, batch_size, longest, highest_id)
+        extra = min(_EXTRA_PADDING, max_tokens - longest)
+        gap = float(np.abs(converted(ids) - original(np.pad(ids, ((0, 0), (0, extra))))).max())
+        if not gap <= TOLERANCE:
+            raise UpstanderError(
+                f"ONNX differs from the original by {gap:.1e} on {batch_size} texts of up to "
+                f"{longest} tokens, and the limit is {TOLERANCE:.0e}; no bundle was written"
+            )
+        worst = max(worst, gap)
     return worst
+
+
+def _shapes(max_tokens: int) -> list[tuple[int, int]]:
+    lengths = [length for length in _LENGTHS if length < max_tokens]
+    shapes = [(size, length) for length in lengths for size in _BATCH_SIZES]
+    return [*(each for each in shapes if math.prod(each) <= _MOST_TOKENS), (7, max_tokens)]
+
+
+def _random_ids(
+    random: np.random.Generator, batch_size: int, longest: int, highest_id: int
+) -> NDArray[np.int32]:
+    """Low ids come up most and repeat, as common words do."""
+    lengths = [longest, *random.integers(1, longest + 1, batch_size - 1)]
+    return batching.pad(
+        [((highest_id + 1) ** random.random(n)).astype(int).tolist() for n in lengths]
+    )

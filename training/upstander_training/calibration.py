@@ -1,32 +1,49 @@
 """Picks thresholds from validation scores, and measures what they give."""
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn import metrics
 
 from upstander.model.bundle import Thresholds
+from upstander_training.evaluation.metrics import (
+    Array,
+    Confusion,
+    Tally,
+    count_pairs,
+    ratio,
+    resamples,
+)
 
-Floats = NDArray[np.float32]
+_RESAMPLES = 200
+_LOWEST_THRESHOLD = 1e-4  # A text without tokens scores 0, and must be allowed.
 
 
-def choose_thresholds(labels: Floats, scores: Floats) -> Thresholds:
+def choose_thresholds(is_abusive: Array, scores: Array) -> Thresholds:
     """Review from the best F1; flag from the best F0.5, which weighs precision twice."""
-    review = _best_cut(labels, scores, beta=1)
-    return Thresholds(review=review, flag=max(review, _best_cut(labels, scores, beta=0.5)))
+    tally = Tally.of(is_abusive, scores)
+    review = _best_cut(tally, beta=1)
+    return Thresholds(review=review, flag=max(review, _best_cut(tally, beta=0.5)))
 
 
-def measure(labels: Floats, scores: Floats, thresholds: Thresholds) -> dict[str, float]:
-    figures = {"roc_auc": metrics.roc_auc_score(labels, scores)}
-    for action, cut in (("flag", thresholds.flag), ("review", thresholds.review)):
-        figures[f"{action}_precision"] = metrics.precision_score(labels, scores >= cut)
-        figures[f"{action}_recall"] = metrics.recall_score(labels, scores >= cut)
-    return {name: round(float(value), 4) for name, value in figures.items()}
+def measure(is_abusive: Array, scores: Array, thresholds: Thresholds) -> dict[str, Array]:
+    tally = Tally.of(is_abusive, scores)
+    return {"roc_auc": tally.summary()["roc_auc"]} | {
+        f"{action}_{name}": by_class[1]
+        for action, cut in (("flag", thresholds.flag), ("review", thresholds.review))
+        for name, by_class in tally.confusion(cut).by_class().items()
+    }
 
 
-def _best_cut(labels: Floats, scores: Floats, beta: float) -> float:
-    """Midway between the lowest score that the best cut takes and the highest that it leaves."""
-    precision, recall, cuts = metrics.precision_recall_curve(labels, scores)
-    f_scores = precision * recall / np.maximum(beta**2 * precision + recall, 1e-9)
-    best = int(f_scores[:-1].argmax())
-    below = cuts[best - 1] if best else 0
-    return max(float(np.floor((cuts[best] + below) / 2 * 1e4)) / 1e4, 1e-4)
+def measure_classes(targets: Array, probabilities: Array) -> dict[str, Array]:
+    classes = probabilities.shape[1]
+    confusion = Confusion(count_pairs(targets, probabilities.argmax(1), (classes, classes)))
+    return {f"{kind}_f1": figures["f1"] for kind, figures in confusion.averages().items()}
+
+
+def _best_cut(tally: Tally, beta: float) -> float:
+    """The best cut of one small sample is mostly noise, so this averages those of resamples.
+
+    Each lies midway between the lowest score that it takes and the next score down.
+    """
+    precision, recall, _ = tally._replace(counts=resamples(tally.counts, _RESAMPLES)).curves()
+    best = ratio(precision * recall, beta**2 * precision + recall).argmax(-1)
+    midpoints = (tally.scores + np.append(tally.scores[1:], 0)) / 2
+    return max(round(float(midpoints[best].mean()), 4), _LOWEST_THRESHOLD)

@@ -1,88 +1,94 @@
 """From labelled texts to a finished run."""
 
-import functools
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import keras
-import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from upstander.model import batching
-from upstander.model.bundle import Description
-from upstander.model.words import UNKNOWN, WordSettings, load_stemmer, split_words
-from upstander_training import calibration, networks, vocabulary
-from upstander_training.examples import Example, distinct, split
-from upstander_training.fitting import Encoded, fit
-from upstander_training.recipes import Recipe
-from upstander_training.run import NETWORK, Run
-
-LABEL = "bullying"
-
-
-@dataclass(frozen=True)
-class Plan:
-    recipe_name: str
-    recipe: Recipe
-    data_name: str
-    embeddings: Path | None
-    seed: int
+from upstander.model.bundle import PARTNER, Description, Thresholds
+from upstander.model.prediction import Prediction, blend, predict
+from upstander.model.text.encoder import Encoder
+from upstander_training import calibration
+from upstander_training.classical.fitting import fit_estimator, refit
+from upstander_training.data.classes import Classes
+from upstander_training.data.examples import Example
+from upstander_training.data.splits import distinct, split
+from upstander_training.job import Job, Say
+from upstander_training.originals import Original
+from upstander_training.plan import Plan
+from upstander_training.preparation import prepare
+from upstander_training.recipes.schema import Classical, Recipe
+from upstander_training.run import Run
 
 
-def train(
-    plan: Plan, labelled: Sequence[tuple[str, bool]], out: Path, say: Callable[[str], None]
-) -> Run:
-    """Trains and writes a run. The vocabulary comes from the training side of the split alone."""
-    recipe = plan.recipe
-    keras.utils.set_random_seed(plan.seed)
-    stop_words = vocabulary.load_stop_words(recipe.stop_words)
-    stem = functools.cache(load_stemmer(recipe.stemmer))
-    ignored = frozenset(stop_words)
-    texts = [(split_words(text, ignored)[: recipe.max_tokens], label) for text, label in labelled]
-    examples = distinct(Example(list(map(stem, words)), label) for words, label in texts)
-    training, validation = split(examples, recipe.validation_share, plan.seed)
+class _Texts(NamedTuple):
+    classes: Classes
+    training: Sequence[Example]
+    validation: Sequence[Example]
+
+
+def train(plan: Plan, examples: Sequence[Example], classes: Classes, out: Path, say: Say) -> Run:
+    """Trains and writes a run. The same plan and examples give the same model."""
+    training, validation = split(distinct(examples), plan.recipe.validation_share, plan.seed)
     say(f"{len(training):,} distinct texts to train on, and {len(validation):,} to validate on")
-
-    stem_counts = Counter(token for example in training for token in example.stems)
-    tokens = vocabulary.choose_vocabulary(stem_counts, recipe.vocabulary_size)
-    matrix = None
-    if plan.embeddings:
-        word_counts = Counter(word for words, _ in texts for word in words)
-        vectors = vocabulary.read_vectors(plan.embeddings, word_counts)
-        matrix = vocabulary.embedding_matrix(tokens, word_counts, stem, vectors, plan.seed)
-    else:
-        say("No --embeddings: word vectors start at random and are learned, unlike the paper's")
-
-    network = networks.cnn_bilstm(recipe, len(tokens), matrix)
-    held_out = _encode(validation, tokens)
-    out.mkdir(parents=True, exist_ok=True)
-    epoch = fit(network, _encode(training, tokens), held_out, recipe, out / NETWORK, say)
-
-    scores = network.predict(batching.pad(held_out.sequences), batch_size=256, verbose=0)[:, 0]
-    thresholds = calibration.choose_thresholds(held_out.labels, scores)
-    provenance = {
-        "recipe": plan.recipe_name,
-        "hyperparameters": msgspec.to_builtins(recipe),
-        "data": plan.data_name,
-        "embeddings": plan.embeddings and plan.embeddings.name,
-        "seed": plan.seed,
-        "training_texts": len(training),
-        "validation_texts": len(validation),
-        "validation_abusive_share": round(float(held_out.labels.mean()), 4),
-        "best_epoch": epoch,
-        "validation": calibration.measure(held_out.labels, scores, thresholds),
-    }
-    text = WordSettings(recipe.stemmer, recipe.max_tokens)
-    run = Run(Description((LABEL,), (LABEL,), thresholds, text, provenance), tokens, stop_words)
-    run.write(out, network)
+    run, _ = _train(plan, _Texts(classes, training, validation), out, say)
     return run
 
 
-def _encode(examples: Sequence[Example], tokens: list[str]) -> Encoded:
-    ids = {token: index for index, token in enumerate(tokens)}
-    return Encoded(
-        [[ids.get(token, UNKNOWN) for token in example.stems] for example in examples],
-        np.array([example.abusive for example in examples], np.float32),
-    )
+def _train(plan: Plan, texts: _Texts, out: Path, say: Say) -> tuple[Run, Prediction]:
+    """Also returns what the model, with any partner, made of the validation texts."""
+    recipe = plan.recipe
+    job = _set_up(plan, texts, say)
+    out.mkdir(parents=True, exist_ok=True)
+    predictions = []
+    if partner := plan.partner():
+        predictions.append(_train(partner, texts, out / PARTNER, say)[1])
+    original, facts = _fit(recipe, job)
+    prediction = blend([*predictions, _predict_validation(original, job)])
+    thresholds, measured = _validate(prediction[0], job)
+    if isinstance(recipe, Classical) and recipe.refit:
+        original = refit(recipe, job)
+    provenance = plan.provenance() | facts | measured
+    description = Description(*job.classes.outputs(), thresholds, job.encoder.settings, provenance)
+    run = Run(description, job.lexicon, has_partner=bool(partner))
+    run.write(out, original)
+    return run, prediction
+
+
+def _set_up(plan: Plan, texts: _Texts, say: Say) -> Job:
+    """The vocabulary comes from the training side of the split alone."""
+    settings, lexicon = prepare(plan.recipe, [example.text for example in texts.training])
+    return Job(*texts, Encoder(settings, lexicon), lexicon, plan.embeddings, plan.seed, say)
+
+
+def _fit(recipe: Recipe, job: Job) -> tuple[Original, dict[str, int]]:
+    """Imports TensorFlow only for a network."""
+    if isinstance(recipe, Classical):
+        return fit_estimator(recipe, job), {}
+    from upstander_training.neural.fitting import fit_network
+
+    original, best_epoch = fit_network(recipe, job)
+    return original, {"best_epoch": best_epoch}
+
+
+def _predict_validation(original: Original, job: Job) -> Prediction:
+    """Reads the texts as the worker would, in windows."""
+    texts = [example.text for example in job.validation]
+    return predict(texts, job.encoder, original.run, np.isin(*job.classes.outputs()))
+
+
+def _validate(probabilities: NDArray[np.float32], job: Job) -> tuple[Thresholds, dict[str, Any]]:
+    truth = job.classes.mark_abusive(job.validation)
+    scores = probabilities[:, np.isin(*job.classes.outputs())].sum(axis=1)
+    thresholds = calibration.choose_thresholds(truth, scores)
+    figures = calibration.measure(truth, scores, thresholds)
+    if not job.classes.are_binary:
+        figures |= calibration.measure_classes(job.classes.indexes(job.validation), probabilities)
+    return thresholds, {
+        "training_texts": len(job.training),
+        "validation_texts": len(job.validation),
+        "validation_abusive_share": round(float(truth.mean()), 4),
+        "validation": {name: round(float(value), 4) for name, value in figures.items()},
+    }

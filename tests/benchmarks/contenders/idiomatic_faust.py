@@ -10,9 +10,9 @@ from pathlib import Path
 import faust
 import keras
 from redis.asyncio import Redis
+from upstander.model.words import WordEncoder
 
 from upstander.model.bundle import SHIPPED, Bundle
-from upstander.model.words import WordEncoder
 
 BATCH = 512
 

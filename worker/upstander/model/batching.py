@@ -5,22 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from upstander.model.words import PADDING
+from upstander.model.text.settings import PADDING
 
-
-def windows(ids: list[int], size: int) -> list[list[int]]:
-    """Covers the ids with windows that overlap by a fifth, so no phrase is only seen cut."""
-    overlap = size // 5
-    if len(ids) <= size:
-        return [ids] if ids else []
-    return [ids[start : start + size] for start in range(0, len(ids) - overlap, size - overlap)]
+_MAX_ROWS = 128  # However short a row is, a TF-IDF network widens it to its whole vocabulary.
 
 
 def by_length(sequences: Sequence[list[int]], token_budget: int) -> Iterator[list[int]]:
     """Groups the indexes of similar lengths. Padded, a group fits the budget or is one row."""
     group: list[int] = []
     for index in sorted(range(len(sequences)), key=lambda index: len(sequences[index])):
-        if group and (len(group) + 1) * len(sequences[index]) > token_budget:
+        room = min(token_budget // len(sequences[index]), _MAX_ROWS)
+        if group and len(group) >= room:
             yield group
             group = []
         group.append(index)

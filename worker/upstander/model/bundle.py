@@ -1,31 +1,38 @@
 """The bundle: a folder that is the only contract between training and serving."""
 
 import hashlib
+import shutil
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import msgspec
-from msgspec import Struct
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
 
 from upstander.errors import UpstanderError
-from upstander.model.words import WordSettings
+from upstander.model.text.settings import Lexicon, TextSettings
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped"
 
 MANIFEST = "manifest.json"
 CARD = "CARD.md"
+PARTNER = "partner"
+_PARTNER_MANIFEST = f"{PARTNER}/{MANIFEST}"
 _NETWORK = "model.onnx"
 _VOCABULARY = "vocabulary.txt"
 _STOP_WORDS = "stop_words.txt"
+_TOKENIZER = "tokenizer.json"
 _REFERENCES = "references.json"
+_LEXICON_FILES = (_VOCABULARY, _STOP_WORDS, _TOKENIZER)
 
 
 class Thresholds(Struct, frozen=True):
     """The lowest scores that earn each action."""
 
-    review: float
-    flag: float
+    review: Annotated[float, Meta(gt=0, le=1)]
+    flag: Annotated[float, Meta(gt=0, le=1)]
 
 
 class Description(Struct, frozen=True):
@@ -34,12 +41,15 @@ class Description(Struct, frozen=True):
     labels: tuple[str, ...]
     abusive_labels: tuple[str, ...]
     thresholds: Thresholds
-    text: WordSettings
+    text: TextSettings
     provenance: dict[str, Any]
 
     def __post_init__(self) -> None:
         if not self.abusive_labels or not set(self.abusive_labels) <= set(self.labels):
             raise ValueError("abusive_labels must name one or more of the labels")
+
+    def mark_abusive(self) -> NDArray[np.bool_]:
+        return np.isin(self.labels, self.abusive_labels)
 
 
 class Reference(Struct, frozen=True):
@@ -63,27 +73,25 @@ class Bundle(Struct, frozen=True):
     name: str
     description: Description
     network: bytes
-    vocabulary: list[str]
-    stop_words: list[str]
+    lexicon: Lexicon
     references: list[Reference]
+    partner: "Bundle | None" = None
+    """A second model with the same labels. The two models' probabilities are averaged."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Reads a bundle, or says which file is missing or damaged."""
         try:
             manifest = _read_manifest(folder)
-            files = {
-                name: _read_checked(folder / name, manifest.checksums.get(name))
-                for name in (_NETWORK, _VOCABULARY, _STOP_WORDS, _REFERENCES)
-            }
-            return cls(
-                manifest.name,
-                manifest.model,
-                files[_NETWORK],
-                files[_VOCABULARY].decode().splitlines(),
-                files[_STOP_WORDS].decode().splitlines(),
-                msgspec.json.decode(files[_REFERENCES], type=list[Reference]),
+            files = _read_files(folder, manifest)
+            lexicon = Lexicon(
+                _from_lines(files[_VOCABULARY]),
+                _from_lines(files[_STOP_WORDS]),
+                files[_TOKENIZER].decode(),
             )
+            references = msgspec.json.decode(files[_REFERENCES], type=list[Reference])
+            partner = cls.read(folder / PARTNER) if _PARTNER_MANIFEST in files else None
+            return cls(manifest.name, manifest.model, files[_NETWORK], lexicon, references, partner)
         except OSError as error:
             raise UpstanderError(
                 f"{folder} is not a bundle ({error.filename}: {error.strerror}); "
@@ -93,6 +101,14 @@ class Bundle(Struct, frozen=True):
             raise UpstanderError(f"the bundle {folder} is damaged: {error}") from error
 
     def write(self, folder: Path) -> None:
+        """Replaces any bundle that is in the folder."""
+        for name in _LEXICON_FILES:
+            (folder / name).unlink(missing_ok=True)
+        if (folder / _PARTNER_MANIFEST).exists():
+            shutil.rmtree(folder / PARTNER)
+        if self.partner:
+            (folder / PARTNER).mkdir(exist_ok=True)
+            self.partner.write(folder / PARTNER)
         for name, content in self._files().items():
             (folder / name).write_bytes(content)
 
@@ -101,12 +117,15 @@ class Bundle(Struct, frozen=True):
         return f"{self.name}@{_checksum(self._files()[MANIFEST])[:7]}"
 
     def _files(self) -> dict[str, bytes]:
-        files = {
+        contents = {
             _NETWORK: self.network,
-            _VOCABULARY: "".join(f"{token}\n" for token in self.vocabulary).encode(),
-            _STOP_WORDS: "".join(f"{word}\n" for word in self.stop_words).encode(),
+            _VOCABULARY: _to_lines(self.lexicon.vocabulary),
+            _STOP_WORDS: _to_lines(self.lexicon.stop_words),
+            _TOKENIZER: self.lexicon.tokenizer.encode(),
             _REFERENCES: _pretty(self.references),
+            _PARTNER_MANIFEST: self.partner._files()[MANIFEST] if self.partner else b"",
         }
+        files = {name: content for name, content in contents.items() if content}
         checksums = {name: _checksum(content) for name, content in files.items()}
         return files | {
             MANIFEST: _pretty(_Manifest(FORMAT, self.name, self.description, checksums))
@@ -124,6 +143,15 @@ def _read_manifest(folder: Path) -> _Manifest:
     return msgspec.json.decode(content, type=_Manifest)
 
 
+def _read_files(folder: Path, manifest: _Manifest) -> dict[str, bytes]:
+    """A lexicon file that the manifest does not list is empty."""
+    listed = [name for name in (*_LEXICON_FILES, _PARTNER_MANIFEST) if name in manifest.checksums]
+    return dict.fromkeys(_LEXICON_FILES, b"") | {
+        name: _read_checked(folder / name, manifest.checksums.get(name))
+        for name in (_NETWORK, *listed, _REFERENCES)
+    }
+
+
 def _read_checked(path: Path, checksum: str | None) -> bytes:
     content = path.read_bytes()
     if _checksum(content) != checksum:
@@ -133,6 +161,14 @@ def _read_checked(path: Path, checksum: str | None) -> bytes:
 
 def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def _to_lines(tokens: tuple[str, ...]) -> bytes:
+    return "".join(f"{token}\n" for token in tokens).encode()
+
+
+def _from_lines(content: bytes) -> tuple[str, ...]:
+    return tuple(content.decode().split("\n")[:-1])
 
 
 def _pretty(value: object) -> bytes:

@@ -23,7 +23,6 @@ class Session:
     """Raises ModelError rather than fall back to another device, as ONNX Runtime would."""
 
     def __init__(self, network: bytes, device: Literal["cpu", "cuda"], threads: int) -> None:
-        self.device = device
         if device == "cuda":
             _load_cuda()
         options = onnxruntime.SessionOptions()

@@ -1,0 +1,58 @@
+"""Keras to ONNX, through tf2onnx."""
+
+import logging
+from typing import Any
+
+import keras
+import onnx
+import tensorflow as tf
+import tf2onnx
+from onnx import helper, numpy_helper
+
+from upstander_export import graphs, recurrent
+
+
+def convert(network: keras.Model) -> onnx.ModelProto:
+    """The weights go through tf2onnx as inputs. As constants, BERT's would take it 16 GB."""
+    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)  # It objects to what is mended below.
+    convertible = keras.models.clone_model(
+        network, clone_function=lambda layer: layer, call_function=_call_or_stand_in
+    )
+    weights = {f"weight_{index}": each for index, each in enumerate(convertible.weights)}
+
+    def forward(ids: Any, *values: Any) -> dict[str, Any]:
+        with keras.StatelessScope(list(zip(weights.values(), values, strict=True))):
+            return {graphs.OUTPUT: convertible(ids, training=False)}
+
+    signature = [
+        tf.TensorSpec((None, None), tf.int32, name=graphs.INPUT),
+        *(tf.TensorSpec(each.shape, each.dtype, name=name) for name, each in weights.items()),
+    ]
+    model: onnx.ModelProto = tf2onnx.convert.from_function(
+        tf.function(forward, autograph=False),
+        input_signature=signature,
+        opset=graphs.OPSET,
+        custom_ops=dict.fromkeys([recurrent.STAND_IN, "Erfc"], graphs.STAND_IN_DOMAIN),
+    )[0]
+    graphs.replace_nodes(model, recurrent.STAND_IN, lambda node: recurrent.fuse(node, network))
+    graphs.replace_nodes(model, "Erfc", _one_minus_erf)
+    del model.graph.input[1:]
+    for name, each in weights.items():
+        model.graph.initializer.append(numpy_helper.from_array(each.numpy(), name))
+    return model
+
+
+def _call_or_stand_in(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+    if isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional):
+        return recurrent.StandIn(layer.output.shape, layer.name)(*args, kwargs["mask"])
+    return layer(*args, **kwargs)
+
+
+def _one_minus_erf(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+    """Exact GELU is written with Erfc, which ONNX lacks."""
+    one, erf = f"{node.name}/one", f"{node.name}/erf"
+    return [
+        helper.make_node("Constant", [], [one], value_float=1.0),
+        helper.make_node("Erf", node.input, [erf]),
+        helper.make_node("Sub", [one, erf], node.output),
+    ]

@@ -1,0 +1,37 @@
+"""What every exported graph has in common, and how one is edited."""
+
+from collections.abc import Callable
+
+import onnx
+from google.protobuf.message import EncodeError
+
+from upstander.errors import UpstanderError
+
+INPUT, OUTPUT = "ids", "probabilities"
+OPSET = 17
+STAND_IN_DOMAIN = "upstander"
+"""Of operations that a converter is told to pass through, and that are then replaced."""
+
+
+def replace_nodes(
+    model: onnx.ModelProto, op_type: str, rewrite: Callable[[onnx.NodeProto], list[onnx.NodeProto]]
+) -> None:
+    nodes: list[onnx.NodeProto] = []
+    for node in model.graph.node:
+        nodes += rewrite(node) if node.op_type == op_type else [node]
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+
+
+def serialise(model: onnx.ModelProto) -> bytes:
+    """Raises unless the graph is standard ONNX."""
+    # A converter declares the oldest version that its own nodes need, which ours may outgrow.
+    others = [opset for opset in model.opset_import if opset.domain not in ("", STAND_IN_DOMAIN)]
+    del model.opset_import[:]
+    model.opset_import.extend([onnx.helper.make_opsetid("", OPSET), *others])
+    try:
+        content: bytes = model.SerializeToString()
+    except EncodeError as error:
+        raise UpstanderError("the network is past the 2 GB that an ONNX file holds") from error
+    onnx.checker.check_model(content)
+    return content

@@ -1,0 +1,83 @@
+"""Writes tiny encoders with random weights, laid out as Hugging Face lays them out."""
+
+import json
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from tests.training.corpus import WORDS
+
+WIDTH, POSITIONS = 16, 130
+_SPECIAL = ["[CLS]", "[PAD]", "[SEP]", "[UNK]"]  # As in XLM-RoBERTa, id 0 is not the padding.
+VOCABULARY = [*_SPECIAL, *WORDS, *"[]sep", "##e", "##p"]
+
+
+def write_bert(folder):
+    config = {
+        "model_type": "bert",
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "hidden_size": WIDTH,
+        "intermediate_size": WIDTH,
+    }
+    block = "encoder.layer.0."
+    dense = [f"attention.self.{part}" for part in ("query", "key", "value")]
+    dense += ["attention.output.dense", "intermediate.dense", "output.dense"]
+    norms = ["attention.output.LayerNorm", "output.LayerNorm"]
+    tensors = _weights(["pooler.dense", *(block + n for n in dense)], [block + n for n in norms])
+    return _write(folder, config, tensors)
+
+
+def write_distilbert(folder):
+    config = {"model_type": "distilbert", "n_layers": 1, "n_heads": 2, "dim": WIDTH}
+    config |= {"hidden_dim": WIDTH, "dropout": 0.1}
+    block = "transformer.layer.0."
+    dense = [*(f"attention.{part}_lin" for part in ("q", "k", "v", "out")), "ffn.lin1", "ffn.lin2"]
+    norms = ["sa_layer_norm", "output_layer_norm"]
+    tensors = _weights([block + n for n in dense], [block + n for n in norms])
+    return _write(folder, config, {f"distilbert.{name}": each for name, each in tensors.items()})
+
+
+def _weights(dense, norms):
+    random = np.random.default_rng(0)
+    rows = {"word": len(VOCABULARY), "position": POSITIONS, "token_type": 2}
+    tensors = {
+        f"embeddings.{kind}_embeddings.weight": random.normal(
+            0, 1 if kind == "word" else 0.1, (count, WIDTH)
+        )
+        for kind, count in rows.items()
+    }
+    for name in dense:
+        tensors[f"{name}.weight"] = random.normal(0, 0.1, (WIDTH, WIDTH))
+    for name in (*norms, "embeddings.LayerNorm"):
+        tensors[f"{name}.weight"] = np.ones(WIDTH)
+    for name in (*dense, *norms, "embeddings.LayerNorm"):
+        tensors[f"{name}.bias"] = np.zeros(WIDTH)
+    return {name: each.astype(np.float32) for name, each in tensors.items()}
+
+
+def _write(folder, config, tensors):
+    folder.mkdir()
+    sizes = {"vocab_size": len(VOCABULARY), "max_position_embeddings": POSITIONS}
+    (folder / "config.json").write_text(json.dumps(config | sizes))
+    save_file(tensors, folder / "model.safetensors")
+    (folder / "tokenizer.json").write_text(tokenizer_json())
+    return folder
+
+
+def tokenizer_json():
+    ids = {token: index for index, token in enumerate(VOCABULARY)}
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    markers = [{"id": ids[each], "content": each, "special": True, **flags} for each in _SPECIAL]
+    pieces = {"unk_token": "[UNK]", "continuing_subword_prefix": "##", "vocab": ids}
+    return json.dumps(
+        {
+            "version": "1.0",
+            "truncation": {"max_length": 8, "strategy": "LongestFirst", "stride": 0},
+            "added_tokens": markers,
+            "normalizer": {"type": "Lowercase"},
+            "pre_tokenizer": {"type": "BertPreTokenizer"},
+            "post_processor": {"type": "BertProcessing", "sep": ["[SEP]", 2], "cls": ["[CLS]", 0]},
+            "model": {"type": "WordPiece", "max_input_chars_per_word": 100, **pieces},
+        }
+    )

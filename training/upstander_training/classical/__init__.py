@@ -1,0 +1,1 @@
+"""Scikit-learn estimators over TF-IDF."""

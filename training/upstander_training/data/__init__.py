@@ -1,0 +1,1 @@
+"""Labelled texts: read, split and balanced."""

@@ -1,0 +1,1 @@
+"""Measures a bundle on labelled texts. Only the HTML report needs the `train` extra."""

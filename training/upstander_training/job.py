@@ -1,0 +1,44 @@
+"""What each family of model is given to train on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upstander.errors import UpstanderError
+from upstander.model.text.encoder import Encoder
+from upstander.model.text.settings import Lexicon
+from upstander_training.data.classes import Classes
+from upstander_training.data.examples import Example
+
+Say = Callable[[str], None]
+
+
+class Encoded(NamedTuple):
+    sequences: list[list[int]]
+    targets: NDArray[np.intp]
+    """Each sequence's class, as an index."""
+
+
+@dataclass(frozen=True)
+class Job:
+    classes: Classes
+    training: Sequence[Example]
+    validation: Sequence[Example]
+    encoder: Encoder
+    lexicon: Lexicon
+    embeddings: Path | None
+    seed: int
+    say: Say
+
+    def encode(self, examples: Sequence[Example]) -> Encoded:
+        """Each text's first window. Texts without tokens never reach a model, and are left out."""
+        first = {each: found[0] for each in examples if (found := self.encoder.encode(each.text))}
+        if lost := set(self.classes.names) - {example.label for example in first}:
+            raise UpstanderError(
+                f"too few texts labelled `{min(lost)}` hold any word to learn from"
+            )
+        return Encoded(list(first.values()), self.classes.indexes(list(first)))

@@ -1,0 +1,1 @@
+"""Keras networks, composed from parts. Padding never changes what they give."""

@@ -1,0 +1,51 @@
+"""Feeds Keras batches of similar lengths, which train several times faster than mixed ones."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from upstander.model import batching
+from upstander_training.data.balance import example_weights
+from upstander_training.job import Encoded
+from upstander_training.recipes.schema import Neural
+
+_BATCHES_SORTED_TOGETHER = 50
+
+
+def dataset(encoded: Encoded, recipe: Neural, outputs: int, seed: int) -> tf.data.Dataset:
+    """Ids, targets and weights, shuffled anew for each epoch."""
+    sequences, classes = encoded
+    targets = np.eye(max(outputs, 2), dtype=np.float32)[classes, -outputs:]
+    weights = example_weights(classes, recipe.class_balance).astype(np.float32)
+    lengths = np.array([len(sequence) for sequence in sequences])
+    random = np.random.default_rng(seed)
+
+    def epoch() -> Iterator[tuple[NDArray[Any], ...]]:
+        for rows in _shuffled_batches(lengths, recipe.batch_size, random):
+            yield batching.pad([sequences[row] for row in rows]), targets[rows], weights[rows]
+
+    signature = (
+        tf.TensorSpec((None, None), tf.int32),
+        tf.TensorSpec((None, outputs), tf.float32),
+        tf.TensorSpec((None,), tf.float32),
+    )
+    count = tf.data.experimental.assert_cardinality(math.ceil(len(lengths) / recipe.batch_size))
+    return tf.data.Dataset.from_generator(epoch, output_signature=signature).apply(count)
+
+
+def _shuffled_batches(
+    lengths: NDArray[np.intp], size: int, random: np.random.Generator
+) -> list[NDArray[np.intp]]:
+    order = random.permutation(len(lengths))
+    batches = []
+    for pool in _pieces(order, size * _BATCHES_SORTED_TOGETHER):
+        batches += _pieces(pool[np.argsort(lengths[pool], kind="stable")], size)
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def _pieces(rows: NDArray[np.intp], size: int) -> list[NDArray[np.intp]]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -1,0 +1,80 @@
+"""Fits a network, and keeps its best epoch."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from upstander.errors import UpstanderError
+from upstander_training.data.balance import resample
+from upstander_training.job import Encoded, Job
+from upstander_training.neural import batches, networks
+from upstander_training.neural.model import KerasModel
+from upstander_training.neural.progress import Progress
+from upstander_training.recipes.schema import Network, Neural, Pretrained
+
+_WARM_UP_SHARE = 0.1
+
+
+def fit_network(recipe: Network | Pretrained, job: Job) -> tuple[KerasModel, int]:
+    """Trains until validation stops improving. Also returns the number of the epoch kept."""
+    keras.utils.clear_session()
+    keras.utils.set_random_seed(job.seed)
+    tf.config.experimental.enable_op_determinism()
+    network = networks.build(recipe, job)
+    outputs = network.output.shape[-1]
+    training = batches.dataset(_resampled(recipe, job), recipe, outputs, job.seed)
+    stopping = keras.callbacks.EarlyStopping(
+        f"val_{recipe.monitor}",
+        mode="min" if recipe.monitor == "loss" else "max",
+        patience=recipe.patience,
+        restore_best_weights=True,
+    )
+    _compile(network, recipe, steps=len(training) * recipe.epochs).fit(
+        training,
+        validation_data=batches.dataset(job.encode(job.validation), recipe, outputs, job.seed),
+        epochs=recipe.epochs,
+        shuffle=False,
+        verbose=0,
+        callbacks=[stopping, Progress(job.say)],
+    )
+    if not all(np.isfinite(weights).all() for weights in network.get_weights()):
+        raise UpstanderError("training diverged: --set a lower learning_rate")
+    return KerasModel(network), int(stopping.best_epoch) + 1
+
+
+def _resampled(recipe: Neural, job: Job) -> Encoded:
+    sequences, targets = job.encode(job.training)
+    rows, targets = resample(np.arange(len(targets))[:, None], targets, recipe.resampling, job.seed)
+    return Encoded([sequences[row] for row in rows.ravel()], targets)
+
+
+def _compile(network: keras.Model, recipe: Neural, steps: int) -> keras.Model:
+    """A twin with the same weights, so that the optimizer's state is not saved with the network."""
+    twin = keras.Model(network.input, network.output)
+    is_binary = network.output.shape[-1] == 1
+    twin.compile(
+        optimizer=keras.optimizers.Adam(_learning_rate(recipe, steps)),
+        loss=_loss(recipe, is_binary),
+        metrics=[keras.metrics.F1Score("macro", threshold=0.5 if is_binary else None, name="f1")],
+        jit_compile=False,  # XLA would compile again for every length.
+    )
+    return twin
+
+
+def _learning_rate(recipe: Neural, steps: int) -> object:
+    if recipe.schedule == "constant":
+        return recipe.learning_rate
+    warm_up = int(steps * _WARM_UP_SHARE)
+    return keras.optimizers.schedules.CosineDecay(
+        0.0, steps - warm_up, warmup_target=recipe.learning_rate, warmup_steps=warm_up
+    )
+
+
+def _loss(recipe: Neural, is_binary: bool) -> keras.Loss:
+    losses = keras.losses
+    if recipe.loss == "cross_entropy":
+        return losses.BinaryCrossentropy() if is_binary else losses.CategoricalCrossentropy()
+    focus = {"alpha": recipe.focal_alpha, "gamma": recipe.focal_gamma}
+    if is_binary:
+        return losses.BinaryFocalCrossentropy(apply_class_balancing=True, **focus)
+    return losses.CategoricalFocalCrossentropy(**focus)

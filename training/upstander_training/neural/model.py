@@ -1,0 +1,26 @@
+"""A trained Keras network."""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import keras
+import numpy as np
+from numpy.typing import NDArray
+
+from upstander_training.originals import KERAS_FILE
+
+
+class KerasModel(NamedTuple):
+    network: keras.Model
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(keras.saving.load_model(folder / KERAS_FILE, compile=False))
+
+    def save(self, folder: Path) -> None:
+        self.network.save(folder / KERAS_FILE)
+
+    def run(self, ids: NDArray[np.int32]) -> NDArray[np.float32]:
+        self.network.jit_compile = False  # XLA would compile again for every length.
+        probabilities: NDArray[np.float32] = self.network.predict_on_batch(ids)
+        return probabilities

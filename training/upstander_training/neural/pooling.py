@@ -1,0 +1,44 @@
+"""Ways to sum up a sequence of features in one vector."""
+
+from collections.abc import Callable
+from typing import Any
+
+from keras import layers, ops
+
+from upstander_training.neural.steps import Features
+from upstander_training.recipes.schema import Pooling
+
+_NEVER = -1e9
+
+
+def _first(features: Features) -> Any:
+    return features.values[:, 0]
+
+
+def _max(features: Features) -> Any:
+    return ops.max(_padding_last(features.values, features), axis=1)
+
+
+def _mean(features: Features) -> Any:
+    return ops.sum(features.zeroed(), axis=1) / ops.sum(features.present, axis=1)
+
+
+def _attention(features: Features) -> Any:
+    """Additive attention: a mean in which each position's weight is learned from its features."""
+    hidden = layers.Dense(features.values.shape[-1], activation="tanh")(features.values)
+    energy = layers.Dense(1, use_bias=False)(hidden)
+    weights = ops.softmax(_padding_last(energy, features), axis=1)
+    return ops.sum(features.values * weights, axis=1)
+
+
+def _padding_last(values: Any, features: Features) -> Any:
+    """Puts padding's values below every token's."""
+    return values + (1 - features.present) * _NEVER
+
+
+POOLINGS: dict[Pooling, Callable[[Features], Any]] = {
+    "first": _first,
+    "max": _max,
+    "mean": _mean,
+    "attention": _attention,
+}

@@ -1,0 +1,46 @@
+"""A BERT-family encoder, loaded through KerasHub."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from upstander.errors import UpstanderError
+from upstander.model.text.settings import PADDING
+from upstander.model.text.subwords import SHIFT
+from upstander_training import hub
+from upstander_training.recipes.schema import Pretrained
+
+_FAMILIES = "BERT, DistilBERT, RoBERTa, XLM-RoBERTa or ALBERT"
+
+
+def encode(ids: Any, recipe: Pretrained) -> Any:
+    """The encoder's last layer of features for each token."""
+    backbone = _load(recipe)
+    backbone.token_embedding.trainable = recipe.tune_embeddings
+    offered = {
+        "token_ids": ops.maximum(ids - SHIFT, 0),
+        "padding_mask": ops.cast(ops.not_equal(ids, PADDING), "int32"),
+        "segment_ids": ops.zeros_like(ids),
+    }
+    found = backbone({name: offered[name] for name in backbone.input})
+    if not isinstance(found, dict):
+        return found
+    backbone.pooled_dense.trainable = False  # It is not used, so it would get no gradient.
+    return found["sequence_output"]
+
+
+def _load(recipe: Pretrained) -> keras.Model:
+    from keras_hub.models import Backbone  # Slow to import.
+    from safetensors import SafetensorError
+
+    try:
+        backbone = Backbone.from_preset(str(hub.locate(recipe.pretrained)))
+        longest = backbone.max_sequence_length
+    except (ValueError, KeyError, AttributeError, SafetensorError) as error:
+        raise UpstanderError(
+            f"cannot load `{recipe.pretrained}` as a {_FAMILIES} encoder: {error}"
+        ) from error
+    if recipe.max_tokens > longest:
+        raise UpstanderError(f"`{recipe.pretrained}` reads {longest} tokens: lower max_tokens")
+    return backbone

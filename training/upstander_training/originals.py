@@ -1,0 +1,27 @@
+"""A trained model of either library, as a run keeps it."""
+
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+KERAS_FILE, SKLEARN_FILE = "model.keras", "model.joblib"
+
+
+class Original(Protocol):
+    def run(self, ids: NDArray[np.int32]) -> NDArray[np.float32]:
+        """One row of label probabilities for each right-padded row of ids."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+def load_original(folder: Path) -> Original:
+    """Imports TensorFlow only for a network."""
+    if (folder / SKLEARN_FILE).exists():
+        from upstander_training.classical.model import TfidfModel
+
+        return TfidfModel.load(folder)
+    from upstander_training.neural.model import KerasModel
+
+    return KerasModel.load(folder)

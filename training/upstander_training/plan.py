@@ -1,0 +1,37 @@
+"""All that decides a model, apart from the texts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from upstander_training.recipes.schema import Neural, Recipe
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe_name: str
+    recipe: Recipe
+    data_name: str
+    embeddings: Path | None = None
+    seed: int = 0
+
+    def partner(self) -> "Plan | None":
+        if not isinstance(self.recipe, Neural) or not self.recipe.blend_with:
+            return None
+        name = f"{self.recipe_name}'s partner"
+        return Plan(name, self.recipe.blend_with, self.data_name, seed=self.seed)
+
+    def provenance(self) -> dict[str, Any]:
+        """Names files, but not the folders that they were in: a bundle may be passed on."""
+        hyperparameters = msgspec.to_builtins(self.recipe)
+        if Path(source := hyperparameters.get("pretrained", "")).expanduser().is_absolute():
+            hyperparameters["pretrained"] = Path(source).name
+        return {
+            "recipe": self.recipe_name,
+            "hyperparameters": hyperparameters,
+            "data": self.data_name,
+            "embeddings": self.embeddings and self.embeddings.name,
+            "seed": self.seed,
+        }

@@ -1,0 +1,31 @@
+"""The options and the reader that commands on labelled files share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from upstander.cli.inputs import Reading
+from upstander.settings.groups import FileSettings
+
+if TYPE_CHECKING:
+    from upstander_training.data.examples import Example
+
+LabelColumn = Annotated[str | None, Option(help="The column that holds the label.")]
+Abusive = Annotated[
+    list[str] | None,
+    Option(help="The labels that are abuse, as in OFP,OFG. Labels 1 and 0 need none."),
+]
+
+
+def read_labelled(path: Path, settings: FileSettings, label_column: str | None) -> "list[Example]":
+    """Names and counts the rows that it leaves out."""
+    from upstander_training.data.examples import read_examples
+
+    with Reading(path, settings, label_column, tolerant=True) as reading:
+        return read_examples(reading.rows(required=["label"]), reading.reject)
+
+
+def split_names(values: list[str] | None) -> list[str]:
+    """An option may be repeated, or list its values with commas."""
+    return [name.strip() for value in values or () for name in value.split(",") if name.strip()]

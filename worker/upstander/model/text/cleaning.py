@@ -1,0 +1,43 @@
+"""The steps that text goes through before it is cut into tokens."""
+
+import functools
+import unicodedata
+from collections.abc import Callable, Container
+
+import regex
+
+_WORD = regex.compile(r"https?://\S+|www\.\S+|@\w+|([\p{L}\p{N}][\p{L}\p{N}\p{M}]*+(?:'\p{L}++)?)")
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_LONGEST_WORD = 40  # Stemming is quadratic on some strings, and the cache keeps its keys.
+_CACHED_WORDS = 2**15
+
+
+def clean(text: str, emoji_language: str | None = None) -> str:
+    """One spelling for text that looks the same, with emoji as words if a language is given."""
+    if text.isascii():
+        return text
+    if emoji_language:
+        text = _spell_emoji(text, emoji_language)
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("\u2019", "'")
+
+
+def split_words(text: str, stop_words: Container[str] = ()) -> list[str]:
+    """The lower-case words of a clean text, without links, mentions and stop words."""
+    found = _WORD.findall(text.lower())
+    return [word[:_LONGEST_WORD] for word in found if word and word not in stop_words]
+
+
+def load_stemmer(name: str) -> Callable[[str], str]:
+    """Its cache is bounded, whatever words it meets."""
+    if name == "none":
+        return str
+    from nltk import stem  # Slow to import, and not every bundle stems.
+
+    stemmer = stem.ISRIStemmer() if name == "isri" else stem.SnowballStemmer(name)
+    return functools.lru_cache(_CACHED_WORDS)(stemmer.stem)
+
+
+def _spell_emoji(text: str, language: str) -> str:
+    import emoji  # Slow to import, and few bundles ask for it.
+
+    return emoji.demojize(text, delimiters=(" ", " "), language=language)

@@ -1,0 +1,51 @@
+"""A text as the windows of ids that a network reads."""
+
+from upstander.model.text.cleaning import clean, split_words
+from upstander.model.text.scripts import Scripts
+from upstander.model.text.settings import (
+    RESERVED,
+    UNKNOWN,
+    Lexicon,
+    SubwordSettings,
+    TextSettings,
+    VocabularySettings,
+)
+from upstander.model.text.subwords import Subwords
+from upstander.model.text.tokens import load_cutter
+
+
+class Encoder:
+    def __init__(self, settings: TextSettings, lexicon: Lexicon) -> None:
+        self.settings = settings
+        self._stop_words = frozenset(lexicon.stop_words)
+        self._source = (
+            Subwords(lexicon.tokenizer, settings.max_tokens)
+            if isinstance(settings, SubwordSettings)
+            else _LookUp(settings, lexicon)
+        )
+        vocabulary = self._source.vocabulary()
+        self.highest_id = max(vocabulary.values(), default=UNKNOWN)
+        self._scripts = Scripts(vocabulary)
+
+    def encode(self, text: str) -> list[list[int]] | None:
+        """No windows for a text without tokens, and None for one that cannot be read: it has no
+        known token, and is mostly in a script that the vocabulary lacks."""
+        text = clean(text, self.settings.emoji)
+        windows = self._source.windows(text)
+        if self._scripts.recognise_any(windows):
+            return windows
+        return None if self._scripts.are_foreign(split_words(text, self._stop_words)) else windows
+
+
+class _LookUp:
+    def __init__(self, settings: VocabularySettings, lexicon: Lexicon) -> None:
+        self._cut = load_cutter(settings, lexicon.stop_words)
+        own = lexicon.vocabulary[len(RESERVED) :]
+        self._ids = {token: id_ for id_, token in enumerate(own, len(RESERVED))}
+
+    def vocabulary(self) -> dict[str, int]:
+        return self._ids
+
+    def windows(self, text: str) -> list[list[int]]:
+        id_of = self._ids.get
+        return [[id_of(token, UNKNOWN) for token in window] for window in self._cut(text)]

@@ -1,0 +1,35 @@
+"""A pretrained encoder's own tokenizer."""
+
+from upstander.errors import UpstanderError
+from upstander.model.text.settings import RESERVED
+from upstander.model.text.tokens import windows
+
+SHIFT = len(RESERVED)
+"""Added to the tokenizer's ids, so that 0 is padding for every network."""
+
+
+class Subwords:
+    def __init__(self, tokenizer_json: str, max_tokens: int) -> None:
+        from tokenizers import Tokenizer  # Few bundles need it.
+
+        try:
+            tokenizer = Tokenizer.from_str(tokenizer_json)
+            tokenizer.padding = tokenizer.truncation = None
+            self._tokenizer = tokenizer.compile()
+        except ValueError as error:
+            raise UpstanderError(f"tokenizer.json cannot be used: {error}") from error
+        frame = [id_ + SHIFT for id_ in self._tokenizer.encode("").ids]
+        self._opening, self._closing = frame[:1], frame[1:]  # Such as [CLS] and [SEP].
+        self._room = max_tokens - len(frame)
+
+    def vocabulary(self) -> dict[str, int]:
+        """The tokens that stand for text, and their ids."""
+        special = self._tokenizer.added_tokens
+        known = self._tokenizer.get_vocab().items()
+        return {token: id_ + SHIFT for token, id_ in known if id_ not in special}
+
+    def windows(self, text: str) -> list[list[int]]:
+        """Each has the tokenizer's markers. A `[SEP]` that a post spells out is only text."""
+        found = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True)
+        ids = [id_ + SHIFT for id_ in found.ids]
+        return [[*self._opening, *window, *self._closing] for window in windows(ids, self._room)]
