@@ -1,0 +1,83 @@
+"""Scores labelled texts through the worker's own moderator."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from upstander.errors import UpstanderError
+from upstander.model.bundle import Description
+from upstander.moderator import Moderator
+from upstander.records import Verdict
+from upstander_training.data.classes import Classes
+from upstander_training.data.examples import Example, label_key
+from upstander_training.evaluation.metrics import Array
+from upstander_training.job import Say
+
+_BATCH_TEXTS = 1024
+_PROGRESS_INTERVAL_S = 10
+
+
+class Scored(NamedTuple):
+    """Each array has an entry for each example."""
+
+    model: str
+    description: Description
+    examples: Sequence[Example]
+    cpu_s: float
+    is_abusive: Array
+    scores: Array
+    likeliest: Array
+    """The index of the model's most probable label."""
+    unreadable: Array
+
+
+def score(
+    moderator: Moderator, examples: Sequence[Example], abusive: Sequence[str], say: Say
+) -> Scored:
+    description = moderator.classifier.bundle.description
+    classes = Classes.of(examples, abusive or _abusive_to(description, examples))
+    rows: list[tuple[float, int, bool]] = []
+    cpu_s, reported = 0.0, time.monotonic()
+    for start in range(0, len(examples), _BATCH_TEXTS):
+        batch = examples[start : start + _BATCH_TEXTS]
+        started = time.process_time()
+        verdicts = moderator.judge([example.text for example in batch])
+        cpu_s += time.process_time() - started
+        if verdicts.failed:
+            raise UpstanderError(f"the model failed on line {batch[verdicts.failed[0]].line}")
+        rows += (_row(verdicts[index]) for index in range(len(batch)))
+        if time.monotonic() > reported + _PROGRESS_INTERVAL_S:
+            say(f"{len(rows):,} of {len(examples):,} texts scored")
+            reported = time.monotonic()
+    columns = map(np.array, zip(*rows, strict=True))
+    truth = classes.mark_abusive(examples)
+    return Scored(moderator.model, description, examples, cpu_s, truth, *columns)
+
+
+def true_classes(scored: Scored) -> Array | None:
+    """Each example's label as an index of the model's, if the file uses the model's classes."""
+    described = scored.description
+    indexes = {label_key(label): index for index, label in enumerate(described.labels)}
+    keys = [label_key(example.label) for example in scored.examples]
+    if not indexes.keys() >= set(keys):
+        return None
+    found = np.array([indexes[key] for key in keys])
+    means_the_same = (described.mark_abusive()[found] == scored.is_abusive).all()
+    return found if means_the_same else None
+
+
+def _abusive_to(description: Description, examples: Sequence[Example]) -> list[str]:
+    """The file's abusive labels, if it is labelled as the model's training file was."""
+    found = {label_key(label) for label in {example.label for example in examples}}
+    foreign = found - {label_key(label) for label in description.labels}
+    has_one_output = len(description.labels) == 1  # Then its harmless class has no name.
+    if len(foreign) > (1 if has_one_output else 0):
+        return []
+    return [label for label in description.abusive_labels if label_key(label) in found]
+
+
+def _row(verdict: Verdict) -> tuple[float, int, bool]:
+    by_label = list(verdict.categories.values())
+    return verdict.score, by_label.index(max(by_label)), verdict.unreadable

@@ -1,0 +1,29 @@
+"""Figures as tables for people, or as JSON for programs."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.table import Column
+from rich.table import Table as RichTable
+
+from upstander.cli.terminal import err, out, print_json
+
+if TYPE_CHECKING:
+    from upstander_training.evaluation.tables import Table
+
+
+def show(tables: "list[Table]", figures: object, as_json: bool | None) -> None:
+    """With JSON on stdout, the tables go to stderr."""
+    if as_json is None:
+        as_json = not sys.stdout.isatty()
+    for title, header, rows in tables:
+        columns = (Column(name, overflow="fold") for name in header)
+        table = RichTable(
+            *columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)
+        )
+        for row in rows:
+            table.add_row(*row)
+        (err if as_json else out).print(table)
+    if as_json:
+        print_json(figures)
