@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from upstander.cli import check, demo, erase, lookup, rebuild, replay, run, score, send, tail
-from upstander.cli.build import evaluate, export, recipes, train
+from upstander.cli.build import compare, evaluate, export, recipes, train
 from upstander.cli.options import with_settings
 from upstander.cli.terminal import say
 from upstander.errors import UpstanderError
@@ -17,7 +17,7 @@ from upstander.errors import UpstanderError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(demo.demo, run.run, check.check, score.score, send.send, tail.tail, lookup.lookup),
-    *(erase.erase, replay.replay, rebuild.rebuild, train.train, evaluate.evaluate),
+    *(erase.erase, replay.replay, rebuild.rebuild, train.train, evaluate.evaluate, compare.compare),
 ):
     app.command()(with_settings(command))
 app.command()(export.export)
