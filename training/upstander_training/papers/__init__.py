@@ -1,0 +1,1 @@
+"""Measures the recipes on the papers' data sets, and writes docs/papers.md."""
