@@ -48,7 +48,7 @@ def _abuse_table(results: Results) -> Table:
 
 
 def _label_tables(decisions: Decisions) -> list[Table]:
-    averages = {f"{kind} average": figures for kind, figures in decisions.averages.items()}
+    averages = {f"{kind} avg": figures for kind, figures in decisions.averages.items()}
     rows = [[name, *map(str, row.values())] for name, row in (decisions.classes | averages).items()]
     overall = [["Accuracy", str(decisions.accuracy)], ["MCC", str(decisions.mcc)]]
     return [
