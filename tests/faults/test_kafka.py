@@ -93,7 +93,7 @@ def test_a_crash_between_redis_and_kafka_loses_no_retraction_and_no_incident(dep
     lenient = deployment.folder / "lenient"
     shutil.copytree(SHIPPED, lenient)
     manifest = json.loads((lenient / "manifest.json").read_text())
-    manifest["model"]["thresholds"] = {"review": 2, "flag": 2}
+    manifest["model"]["thresholds"] = {"review": 1, "flag": 1}
     (lenient / "manifest.json").write_text(json.dumps(manifest))
     deployment.start(model=lenient)
     deployment.catch_up()

@@ -10,9 +10,9 @@ from pathlib import Path
 import faust
 import keras
 from redis.asyncio import Redis
-from upstander.model.words import WordEncoder
 
 from upstander.model.bundle import SHIPPED, Bundle
+from upstander.model.text.encoder import Encoder
 
 BATCH = 512
 
@@ -20,7 +20,7 @@ BATCH = 512
 async def main(run, brokers, redis_url, group, posts_topic, flags_topic):
     network = keras.saving.load_model(Path(run, "model.keras"), compile=False)
     bundle = Bundle.read(SHIPPED)
-    encoder = WordEncoder(bundle.description.text, bundle.vocabulary, bundle.stop_words)
+    encoder = Encoder(bundle.description.text, bundle.lexicon)
     redis = Redis.from_url(redis_url)
     app = faust.App(
         group,
@@ -34,7 +34,7 @@ async def main(run, brokers, redis_url, group, posts_topic, flags_topic):
     flags = app.topic(flags_topic)
 
     def predict(posts):
-        ids = [encoder.encode(post["text"]) or [1] for post in posts]
+        ids = [(encoder.encode(post["text"]) or [[1]])[0] for post in posts]
         padded = keras.utils.pad_sequences(ids, 100, padding="post")
         return network.predict(padded, batch_size=BATCH, verbose=0)[:, 0].tolist()
 
