@@ -51,6 +51,16 @@ def json_lines(text):
     return [json.loads(line) for line in text.split("\n") if line]
 
 
+def _once_settled(ask):
+    """Asks again while a leader or a coordinator is on its way."""
+
+    def attempt():
+        with contextlib.suppress(KafkaException):
+            return ask()
+
+    return wait_for(attempt, "Kafka to answer")
+
+
 class Replica:
     def __init__(self, command, env, log_path):
         self.port = local_kafka.free_port()
@@ -206,17 +216,16 @@ class Deployment:
 
     def committed(self, topic=None):
         """The sum of the group's offsets."""
-        offsets = self._offsets.committed(self.partitions(topic or self.posts), timeout=30)
+        partitions = self.partitions(topic or self.posts)
+        offsets = _once_settled(lambda: self._offsets.committed(partitions, timeout=30))
         return sum(max(each.offset, 0) for each in offsets)
 
     def end(self, topic=None):
-
         def ask():
             latest = dict.fromkeys(self.partitions(topic or self.posts), OffsetSpec.latest())
-            with contextlib.suppress(KafkaException):  # A leader may be on its way.
-                return [each.result().offset for each in self.admin.list_offsets(latest).values()]
+            return [each.result().offset for each in self.admin.list_offsets(latest).values()]
 
-        return sum(wait_for(ask, "end offsets"))
+        return sum(_once_settled(ask))
 
     def catch_up(self, *topics, timeout_s=90):
         """Waits until everything is committed, and no event is held back."""

@@ -4,6 +4,7 @@ import contextlib
 import socket
 import subprocess
 import time
+import warnings
 
 import redis
 
@@ -20,10 +21,22 @@ def wait_for(condition, what, timeout_s=90):
     return value
 
 
+@contextlib.contextmanager
 def apache_kafka(folder, brokers=1, properties=None, **options):
+    """A start that fails is tried once more, since a free port can be taken before it is bound."""
     quick = {"group.min.session.timeout.ms": 1000, "log.cleaner.backoff.ms": 500}
-    ports = [local_kafka.free_port() for _ in range(brokers)]
-    return local_kafka.Cluster(folder, ports, quick | (properties or {}), **options)
+
+    def cluster(name):
+        ports = [local_kafka.free_port() for _ in range(brokers)]
+        return local_kafka.Cluster(folder / name, ports, quick | (properties or {}), **options)
+
+    with contextlib.ExitStack() as stack:
+        try:
+            started = stack.enter_context(cluster("first"))
+        except RuntimeError as error:
+            warnings.warn(str(error), stacklevel=1)
+            started = stack.enter_context(cluster("second"))
+        yield started
 
 
 class RedisServer:
