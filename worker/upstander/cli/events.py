@@ -20,7 +20,7 @@ def kind_of(message: Event | Incident | Erased) -> str:
 
 
 def print_message(message: Event | Incident | Erased, as_json: bool | None) -> None:
-    if as_json or (as_json is None and not sys.stdout.isatty()):
+    if terminal.wants_json(as_json):
         terminal.print_json(message)
         sys.stdout.flush()
     elif isinstance(message, Event):

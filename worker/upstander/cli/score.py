@@ -29,7 +29,7 @@ def score(
         raise BadParameter("give either a FILE or --text")
     moderator = load_moderator(model_settings)
     terminal.say(moderator.describe())
-    if sys.stdout.isatty():
+    if not terminal.wants_json():
         terminal.print_heading()
     given = [NumberedPost(n, n, Post(whole_characters(t))) for n, t in enumerate(text or [], 1)]
     with Reading(file or STDIN, file_settings) as reading:
@@ -39,7 +39,7 @@ def score(
 
 def _print_verdicts(batch: list[NumberedPost], moderator: Moderator, reading: Reading) -> None:
     verdicts = moderator.judge([item.post.text for item in batch])
-    show = _print_row if sys.stdout.isatty() else _print_json
+    show = _print_json if terminal.wants_json() else _print_row
     for index, item in enumerate(batch):
         if index in verdicts.failed:
             reading.reject(BadRow(item.line, "the model failed on this text"))

@@ -39,6 +39,11 @@ def inert(text: str) -> str:
     return shown + "…" if len(text) > _LONGEST_SHOWN else shown
 
 
+def wants_json(asked: bool | None = None) -> bool:
+    """What was asked for, or else JSON unless the results go to a terminal."""
+    return not sys.stdout.isatty() if asked is None else asked
+
+
 def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 

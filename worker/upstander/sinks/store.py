@@ -89,7 +89,7 @@ class Store:
         at_least = self._changes.highest
         with redis_errors("write"):
             count, differing = await self._swap(
-                [keys.MARKER, keys.PENDING, keys.CHANGES],
+                [keys.PENDING, keys.CHANGES],
                 [now_ms(), self.keep_ms, INDEX_SIZE, packed],
             )
         self._changes.note(count, at_least)

@@ -1,6 +1,6 @@
 -- Makes all of a change, or none of it if a key no longer has the value that it was planned on.
 -- Returns the count of changes before this one, and those keys. "" stands for a missing key.
-local marker, pending, changes = KEYS[1], KEYS[2], KEYS[3]
+local pending, changes = KEYS[1], KEYS[2]
 local now, keep, index_size = ARGV[1], ARGV[2], ARGV[3]
 local expected, values, ages, links, unlinks, due, done = unpack(cmsgpack.unpack(ARGV[4]))
 
@@ -33,5 +33,4 @@ for index, members in pairs(links) do
   redis.call('PEXPIRE', index, keep)
 end
 for _, entry in ipairs(done) do redis.call('ZREM', pending, entry) end
-redis.call('PEXPIRE', marker, keep)
 return {count, changed}

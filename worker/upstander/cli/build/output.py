@@ -1,13 +1,12 @@
 """Figures as tables for people, or as JSON for programs."""
 
-import sys
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.table import Column
 from rich.table import Table as RichTable
 
-from upstander.cli.terminal import err, out, print_json
+from upstander.cli.terminal import err, out, print_json, wants_json
 
 if TYPE_CHECKING:
     from upstander_training.evaluation.tables import Table
@@ -15,8 +14,7 @@ if TYPE_CHECKING:
 
 def show(tables: "list[Table]", figures: object, as_json: bool | None) -> None:
     """With JSON on stdout, the tables go to stderr."""
-    if as_json is None:
-        as_json = not sys.stdout.isatty()
+    as_json = wants_json(as_json)
     for title, header, rows in tables:
         columns = (Column(name, overflow="fold") for name in header)
         table = RichTable(
