@@ -98,6 +98,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             finally:
                 self.has_joined.clear()
                 self._consumer.unsubscribe()  # Forgets its positions, so none can be committed.
+                self.in_hand = []
                 self._between_batches.set()
 
     async def _deliver_batches(self, deliver: Deliver) -> None:
