@@ -49,3 +49,16 @@ Scores rank texts; they are not calibrated.
 | Action | From score | Precision | Recall |
 | --- | --- | --- | --- |
 {rows}"""
+
+
+def write_adopted_card(bundle: Bundle) -> str:
+    described = bundle.description
+    return f"""# {bundle.identity()}
+
+`{described.provenance["adopted_from"]}`, converted with its weights unchanged. Its own card and
+licence apply. Labels: {", ".join(described.labels)}.
+The score sums {", ".join(described.abusive_labels)}.
+
+The thresholds, {described.thresholds.review} for review and {described.thresholds.flag} to flag,
+were not measured. `upstander tune` picks them from your own posts.
+"""

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from upstander.errors import UpstanderError
 from upstander.model.classifier import Classifier
 from upstander.moderator import Moderator
+from upstander_export.card import write_card
 from upstander_export.exporting import export_run
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example
@@ -61,7 +62,7 @@ class Contest(NamedTuple):
         started = time.process_time()
         run = train(plan, self.training, self.classes, folder / "run", say)
         training_cpu_s = round(time.process_time() - started, 1)
-        bundle, _ = export_run(folder / "run", folder / "bundle", plan.recipe_name)
+        bundle, _ = export_run(folder / "run", folder / "bundle", plan.recipe_name, write_card)
         scored = score(Moderator(Classifier(bundle, "cpu")), self.test, self.classes.abusive, say)
         outcome = Outcome(
             plan.recipe_name,

@@ -1,16 +1,20 @@
 """From a finished run to a bundle on disk."""
 
+from collections.abc import Callable
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from upstander.errors import UpstanderError
 from upstander.model.bundle import CARD, MANIFEST, PARTNER, Bundle, Reference
 from upstander.model.classifier import Classifier
-from upstander.model.prediction import Network, predict
+from upstander.model.prediction import Network, Predictor
+from upstander.model.screen import load_screen
 from upstander.model.session import Session
-from upstander.model.text.encoder import Encoder
-from upstander.model.text.settings import RESERVED
-from upstander_export import graphs
-from upstander_export.card import write_card
+from upstander.model.text.encoder import load_encoder
+from upstander.model.text.encoding import BatchEncoder
+from upstander.model.text.settings import RESERVED, SubwordSettings
+from upstander_export import graphs, half_precision
 from upstander_export.parity import check_parity
 from upstander_training.classical.model import TfidfModel
 from upstander_training.originals import Original
@@ -22,32 +26,51 @@ _REFERENCE_TEXTS = (
     "Thanks for explaining, that really helped!",
     "You\u2019re a PATHETIC id\u200biot and nobody likes you.",
     "@sam see https://example.com/a?b=1 \uff47\uff52\uff45\uff41\uff54 caf\u00e9s 42 \U0001f319",
+    "Eres un 1mb\u0435cil, an\u0303o tras a\u00f1o: a d*mb, stuuupid l o s e r",
+    "That was a silly thing to say, and you know it.",
     "今日はいい天気ですね",
 )
 
 
-def export_run(run_folder: Path, out: Path, name: str) -> tuple[Bundle, float]:
-    """Writes a bundle only if it scores as the run does. Returns it, and the largest gap."""
+def check_out(out: Path) -> None:
     if out.is_dir() and any(out.iterdir()) and not (out / MANIFEST).exists():
         raise UpstanderError(f"{out} holds files that are not a bundle: choose another --out")
-    bundle, gap = _checked_bundle(run_folder, name)
-    Classifier(bundle, "cpu")  # Loads it as the worker will, which replays the references.
-    out.mkdir(parents=True, exist_ok=True)
-    bundle.write(out)
-    (out / CARD).write_text(write_card(bundle), "utf-8")
+
+
+def export_run(
+    run_folder: Path, out: Path, name: str, card: Callable[[Bundle], str]
+) -> tuple[Bundle, float]:
+    """Writes a bundle only if it scores as the run does. Returns it, and the largest gap."""
+    check_out(out)
+    bundle, gap = _with_partner(run_folder, name)
+    publish(bundle, out, card)
     return bundle, gap
 
 
-def _checked_bundle(run_folder: Path, name: str) -> tuple[Bundle, float]:
-    run, original = Run.read(run_folder)
-    network = _convert(original)
-    encoder = Encoder(run.description.text, run.lexicon)
-    converted = Session(network, "cpu", threads=1).run
-    gap = check_parity(original.run, converted, encoder.highest_id, encoder.settings.max_tokens)
+def publish(bundle: Bundle, out: Path, card: Callable[[Bundle], str]) -> None:
+    Classifier(bundle, "cpu")  # Loads it as the worker will, which replays the references.
+    out.mkdir(parents=True, exist_ok=True)
+    bundle.write(out)
+    (out / CARD).write_text(card(bundle), "utf-8")
+
+
+def checked_bundle(run: Run, original: Original, name: str) -> tuple[Bundle, float]:
+    """Raises unless it scores as the original does. Also returns the largest gap."""
+    network, text = _convert(original), run.description.text
+    encoder = load_encoder(text, run.lexicon)
+    converted = Session(network, threads=1).run
+    gap = check_parity(original.run, converted, encoder.highest_id, text.max_tokens)
     references = _references(run, encoder, original.run)
-    partner, its_gap = _checked_bundle(run_folder / PARTNER, name) if run.has_partner else (None, 0)
-    bundle = Bundle(name, run.description, network, run.lexicon, references, partner)
-    return bundle, max(gap, its_gap)
+    half = half_precision.convert(network) if isinstance(text, SubwordSettings) else b""
+    parts = (network, run.lexicon, references)
+    return Bundle(name, run.description, *parts, screen=run.screen, half_network=half), gap
+
+
+def _with_partner(run_folder: Path, name: str) -> tuple[Bundle, float]:
+    run, original = Run.read(run_folder)
+    bundle, gap = checked_bundle(run, original, name)
+    partner, its_gap = _with_partner(run_folder / PARTNER, name) if run.has_partner else (None, 0)
+    return replace(bundle, partner=partner), max(gap, its_gap)
 
 
 def _convert(original: Original) -> bytes:
@@ -63,9 +86,11 @@ def _convert(original: Original) -> bytes:
     return graphs.serialise(from_keras.convert(original.network))
 
 
-def _references(run: Run, encoder: Encoder, original: Network) -> list[Reference]:
+def _references(run: Run, encoder: BatchEncoder, original: Network) -> list[Reference]:
     own_tokens = run.lexicon.vocabulary[len(RESERVED) :]
     longer_than_a_window = " ".join(_REFERENCE_TEXTS * 10)
     texts = [*_REFERENCE_TEXTS, " ".join(own_tokens[:150]), longer_than_a_window]
-    probabilities, _ = predict(texts, encoder, original, run.description.mark_abusive())
+    screen = load_screen(run.screen, run.description.screening)
+    predictor = Predictor(encoder, original, run.description.mark_abusive(), screen)
+    probabilities = predictor.predict(texts).probabilities
     return [Reference(*pair) for pair in zip(texts, probabilities.tolist(), strict=True)]

@@ -9,6 +9,7 @@ import tensorflow as tf
 import tf2onnx
 from onnx import helper, numpy_helper
 
+from upstander.model.prediction import Outputs
 from upstander_export import graphs, recurrent
 
 
@@ -22,7 +23,8 @@ def convert(network: keras.Model) -> onnx.ModelProto:
 
     def forward(ids: Any, *values: Any) -> dict[str, Any]:
         with keras.StatelessScope(list(zip(weights.values(), values, strict=True))):
-            return {graphs.OUTPUT: convertible(ids, training=False)}
+            found = keras.tree.flatten(convertible(ids, training=False))
+        return dict(zip(Outputs._fields, found, strict=False))
 
     signature = [
         tf.TensorSpec((None, None), tf.int32, name=graphs.INPUT),

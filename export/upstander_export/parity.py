@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from upstander.errors import UpstanderError
 from upstander.model import batching
-from upstander.model.prediction import Network
+from upstander.model.prediction import Network, Outputs
 
 TOLERANCE = 1e-4
 
@@ -28,7 +28,7 @@ def check_parity(original: Network, converted: Network, highest_id: int, max_tok
     for batch_size, longest in _shapes(max_tokens):
         ids = _random_ids(random, batch_size, longest, highest_id)
         extra = min(_EXTRA_PADDING, max_tokens - longest)
-        gap = float(np.abs(converted(ids) - original(np.pad(ids, ((0, 0), (0, extra))))).max())
+        gap = _gap(converted(ids), original(np.pad(ids, ((0, 0), (0, extra)))))
         if not gap <= TOLERANCE:
             raise UpstanderError(
                 f"ONNX differs from the original by {gap:.1e} on {batch_size} texts of up to "
@@ -36,6 +36,14 @@ def check_parity(original: Network, converted: Network, highest_id: int, max_tok
             )
         worst = max(worst, gap)
     return worst
+
+
+def _gap(converted: Outputs, original: Outputs) -> float:
+    gap = abs(converted.probabilities - original.probabilities).max()
+    if converted.evidence is not None and original.evidence is not None:
+        unpadded = original.evidence[:, : converted.evidence.shape[1]]
+        gap = np.maximum(gap, abs(converted.evidence - unpadded).max())
+    return float(gap)
 
 
 def _shapes(max_tokens: int) -> list[tuple[int, int]]:

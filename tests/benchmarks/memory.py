@@ -1,11 +1,11 @@
 """The worker's resident memory under backlogs that are meant to strain it."""
 
-import argparse
 import itertools
 import random
 import time
 
-from tests.benchmarks.rig import as_posts, peak_mb, read_texts, rig, send_many
+from tests.benchmarks.rig import peak_mb, rig, send_many
+from tests.benchmarks.traffic import as_posts, read_traffic, traffic_parser
 from tests.support.posts import ABUSIVE
 
 
@@ -37,9 +37,8 @@ def measure(deployment, posts, count, redis_down_s=0, **config):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", help="JSON Lines files of real posts")
-    texts = read_texts(parser.parse_args().files)
+    traffic = read_traffic(traffic_parser(__doc__).parse_args())
+    texts = traffic.everyday
     shapes = ({"text": text} for text in with_new_words(texts))
     huge = itertools.repeat({"text": " ".join(texts)[:900_000]})
     flood = (
@@ -47,7 +46,7 @@ def main():
     )
     backlogs = {
         "2,000,000 real posts, and Redis down for 20 s": (
-            as_posts(texts, True),
+            as_posts(traffic.texts()),
             2_000_000,
             {"redis_down_s": 20},
         ),

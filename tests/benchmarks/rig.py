@@ -1,29 +1,63 @@
-"""What the benchmarks share: servers, real posts, and measuring one contender on a backlog."""
+"""What the benchmarks share: servers, and measuring one contender on a backlog or a trickle."""
 
 import contextlib
 import itertools
 import json
+import subprocess
+import sys
 import tempfile
+import threading
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
-from xopen import xopen
+from confluent_kafka import OFFSET_END, Consumer, TopicPartition
+from confluent_kafka.admin import OffsetSpec
 
 from tests.support.deployment import Deployment
-from tests.support.posts import at
-from tests.support.servers import RedisServer, apache_kafka
+from tests.support.servers import RedisServer, apache_kafka, wait_for
 
-_WARM_UP_POSTS = 4000
+CONTENDERS = "tests.benchmarks.contenders"
+
+
+class Contender(NamedTuple):
+    program: tuple[str, ...] = ("-m", "upstander", "run")
+    python: str = sys.executable
+    warm_up_posts: int = 8000
+
+    @classmethod
+    def apart(cls, module, **options):
+        """A peer in an environment of its own, which uv makes from the header of its file."""
+        script = ("--quiet", "--script", Path(__file__).parent / "contenders" / f"{module}.py")
+        subprocess.run(["uv", "sync", *script], check=True)
+        python = subprocess.check_output(["uv", "python", "find", *script[1:]], text=True).strip()
+        return cls(("-m", f"{CONTENDERS}.{module}"), python, **options)
+
+    def start(self, deployment, posts, replicas=1):
+        """Returns them warm, with nothing left to do."""
+        deployment.create_topic(deployment.flags)
+        options = {"program": self.program, "python": self.python, "session_timeout_ms": 120_000}
+        started = [deployment.start(**options) for _ in range(replicas)]
+        if replicas > 1:
+            wait_for(lambda: _are_sharing(deployment, replicas), "each replica to have partitions")
+        send_many(deployment, posts, self.warm_up_posts)
+        _wait_until_done(deployment, started)
+        return started
+
+
+WORKER = Contender()
 
 
 class Cost(NamedTuple):
-    worker_us: float
-    """CPU for each post, like `redis_us`."""
+    total_us: float
+    """CPU for each post: the contender's, and Redis's."""
     redis_us: float
+    posts_per_s: float
     peak_mb: float
-    flagged: float
+    reported: float
 
 
 @contextlib.contextmanager
@@ -34,27 +68,14 @@ def rig():
         @contextlib.contextmanager
         def deployment():
             folder = Path(tempfile.mkdtemp(dir=root))
-            with RedisServer(folder) as redis, Deployment(kafka, redis, folder, 6) as made:
+            with (
+                RedisServer(folder, "--appendonly", "no") as redis,
+                Deployment(kafka, redis, folder, 6) as made,
+            ):
                 del made.settings["incident_update_ms"]
                 yield made
 
         yield deployment
-
-
-def read_texts(paths):
-    texts = []
-    for path in paths:
-        with xopen(path, encoding="utf-8") as file:
-            texts += [json.loads(line)["text"] for line in file]
-    return texts
-
-
-def as_posts(texts, targets=False):
-    """Endless, with ids that never repeat."""
-    for number, text in enumerate(itertools.cycle(texts)):
-        post = {"id": f"post-{number}", "text": text, "author_id": f"user-{number * 7919 % 50_021}"}
-        aimed = {"target_id": f"user-{number * 104_729 % 20_011}"} if targets else {}
-        yield post | aimed | {"created_at": at(number / 6000)}
 
 
 def send_many(deployment, posts, count, **config):
@@ -63,32 +84,82 @@ def send_many(deployment, posts, count, **config):
         deployment.send(*itertools.islice(posts, min(10_000, count - start)), producer=producer)
 
 
-def drain_backlog(deployment, program, posts, count):
+def drain_backlog(deployment, contender, posts, count, replicas=1):
     """The contender is warmed up, frozen while the backlog builds, and measured as it clears it."""
-    deployment.create_topic(deployment.flags)
-    replica = deployment.start(program=program, session_timeout_ms=120_000)
-    send_many(deployment, posts, _WARM_UP_POSTS)
-    deployment.catch_up()
-    replica.process.suspend()
+    started = contender.start(deployment, posts, replicas)
+    workers = [replica.process for replica in started]
+    redis = psutil.Process(deployment.redis_server.process.pid)
+    for process in workers:
+        process.suspend()
     send_many(deployment, posts, count)
-    processes = replica.process, psutil.Process(deployment.redis_server.process.pid)
-    before, flagged = [cpu_s(each) for each in processes], deployment.end(deployment.flags)
-    replica.process.resume()
-    end = deployment.end()
-    while deployment.committed() < end:
-        assert replica.process.poll() is None, replica.log
-        time.sleep(0.25)
-    spent = [
-        (cpu_s(each) - start) / count * 1e6 for each, start in zip(processes, before, strict=True)
-    ]
-    return Cost(*spent, peak_mb(replica), (deployment.end(deployment.flags) - flagged) / count)
+    before, reported = np.array([cpu_s(redis), cpu_s(*workers)]), deployment.end(deployment.flags)
+    resumed_at = time.time()
+    for process in workers:
+        process.resume()
+    _wait_until_done(deployment, started)
+    spent_us = ([cpu_s(redis), cpu_s(*workers)] - before) / count * 1e6
+    return Cost(
+        spent_us.sum(),
+        spent_us[0],
+        count / (_last_flag_at(deployment) - resumed_at),
+        max(map(peak_mb, started)),
+        (deployment.end(deployment.flags) - reported) / count,
+    )
 
 
-def cpu_s(process):
-    return sum(process.cpu_times()[:2])
+def latencies_ms(deployment, contender, posts, per_s, seconds):
+    """The median and p99, from handing a post to the producer until a consumer holds its flag."""
+    started = contender.start(deployment, posts)
+    options = {"bootstrap.servers": deployment.kafka.address, "group.id": "latency"}
+    consumer = Consumer(options | {"enable.auto.commit": False, "fetch.wait.max.ms": 100})
+    partitions = deployment.partitions(deployment.flags)
+    consumer.assign([TopicPartition(each.topic, each.partition, OFFSET_END) for each in partitions])
+    consumer.poll(1)
+    sender = threading.Thread(target=_trickle, args=(deployment, posts, per_s, seconds))
+    sender.start()
+    delays = []
+    while (record := consumer.poll(2)) or sender.is_alive():
+        if record:
+            sent_at = datetime.fromisoformat(json.loads(record.value())["created_at"])
+            delays.append((time.time() - sent_at.timestamp()) * 1000)
+    consumer.close()
+    _wait_until_done(deployment, started)
+    return np.percentile(delays[len(delays) // 10 :], [50, 99])  # The first wait for connections.
+
+
+def cpu_s(*processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def peak_mb(replica):
     """Linux keeps the high-water mark of a process's resident memory."""
     status = Path(f"/proc/{replica.process.pid}/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def _trickle(deployment, posts, per_s, seconds):
+    producer, began = deployment.producer({"linger.ms": 0}), time.monotonic()
+    for number, post in enumerate(itertools.islice(posts, int(per_s * seconds))):
+        time.sleep(max(began + number / per_s - time.monotonic(), 0))
+        stamped = post | {"created_at": datetime.now(UTC).isoformat()}
+        producer.produce(deployment.posts, json.dumps(stamped), post["id"])
+    producer.flush()
+
+
+def _wait_until_done(deployment, replicas):
+    end = deployment.end()
+    while deployment.committed() < end:
+        for replica in replicas:
+            assert replica.process.poll() is None, replica.log
+        time.sleep(0.25)
+
+
+def _are_sharing(deployment, count):
+    group = deployment.admin.describe_consumer_groups([deployment.group])[deployment.group].result()
+    return sum(bool(member.assignment.topic_partitions) for member in group.members) == count
+
+
+def _last_flag_at(deployment):
+    latest = dict.fromkeys(deployment.partitions(deployment.flags), OffsetSpec.max_timestamp())
+    found = deployment.admin.list_offsets(latest).values()
+    return max(each.result().timestamp for each in found) / 1000

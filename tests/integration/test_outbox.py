@@ -18,7 +18,7 @@ async def record(sinks, revision, action):
     source = Source("posts", revision, 0)
     post, verdict = Post("", "p", revision=revision), Verdict(action, 0.5, {}, ())
     sighting = Sighting("p", post, verdict, source, now_ms())
-    await Ledger(sinks, EventWriter("test")).record(Sightings(["p"], {"p"}, lambda _: sighting))
+    await Ledger(sinks, EventWriter("test")).record(Sightings(["p"], {"p"}, lambda _: [sighting]))
 
 
 def overtake(deployment, meanwhile):

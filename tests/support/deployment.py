@@ -164,9 +164,9 @@ class Deployment:
     def command(self, *arguments, stdin=None, status=0, **settings):
         return upstander(*arguments, stdin=stdin, env=self.environment(**settings), status=status)
 
-    def start(self, *arguments, program=(*UPSTANDER, "run"), **settings):
+    def start(self, *arguments, program=(*UPSTANDER, "run"), python=sys.executable, **settings):
         log_path = self.folder / f"{self.group}-replica-{len(self.replicas)}.log"
-        command = [sys.executable, *program, *map(str, arguments)]
+        command = [python, *program, *map(str, arguments)]
         self.replicas.append(Replica(command, self.environment(**settings), log_path))
         return self.replicas[-1]
 

@@ -102,7 +102,7 @@ def test_the_report_is_one_file_with_plots_and_the_worst_errors_as_text(evaluate
 
 def test_without_the_train_extra_only_the_report_is_refused(binary_file, tmp_path):
     absent = "dict.fromkeys(['sklearn', 'tensorflow', 'keras', 'matplotlib', 'jinja2', 'onnx'])"
-    code = f"import sys; sys.modules |= {absent}; from upstander.cli.main import main; main()"
+    code = f"import sys; sys.modules |= {absent}; from upstander.__main__ import main; main()"
     evaluate = [sys.executable, "-c", code, "evaluate", binary_file]
     assert json.loads(subprocess.check_output(evaluate))["texts"] == 200
     done = subprocess.run([*evaluate, "--report", tmp_path / "r"], capture_output=True, text=True)

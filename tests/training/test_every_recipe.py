@@ -52,7 +52,7 @@ def test_two_classes(name, command, build, binary_file, tiny_bert):
 def test_three_classes(name, build, classes_file, tiny_bert):
     folder = build(name, classes_file, "--abusive", "insult,threat", *options_for(name, tiny_bert))
     bundle = Bundle.read(folder / "bundle")
-    probabilities, _ = Classifier(bundle, "cpu").predict([CLEAN, INSULT, THREAT])
+    probabilities, *_ = Classifier(bundle, "cpu").predict([CLEAN, INSULT, THREAT])
     assert bundle.description.labels == ("clean", "insult", "threat")
     assert bundle.description.abusive_labels == ("insult", "threat")
     assert probabilities.argmax(axis=1).tolist() == [0, 1, 2]

@@ -143,7 +143,7 @@ def test_an_encoder_is_not_asked_to_read_past_its_positions(train, tiny_bert):
 
 
 def test_missing_nltk_data_is_one_line_that_says_what_to_run(binary_file, tmp_path):
-    code = "import nltk; nltk.data.path.clear(); from upstander.cli.main import main; main()"
+    code = "import nltk; nltk.data.path.clear(); from upstander.__main__ import main; main()"
     arguments = ["train", "cnn-bilstm", "--data", binary_file, "--out", tmp_path]
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
     assert done.returncode == 1

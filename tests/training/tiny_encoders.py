@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from tests.training.corpus import WORDS
 
@@ -26,6 +26,20 @@ def write_bert(folder):
     norms = ["attention.output.LayerNorm", "output.LayerNorm"]
     tensors = _weights(["pooler.dense", *(block + n for n in dense)], [block + n for n in norms])
     return _write(folder, config, tensors)
+
+
+def write_classifier(folder, labels, **config):
+    """A BERT whose two logits are 1 and -1, whatever the text."""
+    weights, settings = write_bert(folder) / "model.safetensors", folder / "config.json"
+    head = {"weight": np.zeros((2, WIDTH), np.float32), "bias": np.float32([1, -1])}
+    parts = {"bert": load_file(weights), "classifier": head}
+    save_file({f"{p}.{n}": each for p, own in parts.items() for n, each in own.items()}, weights)
+    config |= {
+        "architectures": ["BertForSequenceClassification"],
+        "id2label": dict(enumerate(labels)),
+    }
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | config))
+    return folder
 
 
 def write_distilbert(folder):

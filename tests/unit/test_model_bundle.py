@@ -8,7 +8,7 @@ from upstander.errors import UpstanderError
 from upstander.model.bundle import SHIPPED, Bundle, Thresholds
 from upstander.model.text.settings import Lexicon
 
-CHECKED = ["model.onnx", "vocabulary.txt", "stop_words.txt", "references.json"]
+CHECKED = ["model.onnx", "vocabulary.txt", "alphabet.json", "screen.npy", "references.json"]
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_a_bundle_written_over_another_reads_back_the_same(folder, lexicon):
     bundle = replace(Bundle.read(SHIPPED), lexicon=lexicon)
     bundle.write(folder)
     assert Bundle.read(folder) == bundle
-    assert not (folder / "stop_words.txt").exists()
+    assert not (folder / "alphabet.json").exists()
 
 
 def test_a_partner_is_checked_and_is_replaced_with_its_bundle(folder):
@@ -54,6 +54,7 @@ def test_the_identity_follows_all_that_decides_a_verdict():
     variants = [
         bundle,
         replace(bundle, network=b"other"),
+        replace(bundle, screen=b"other"),
         replace(bundle, partner=bundle),
         replace(bundle, partner=replace(bundle, network=b"other")),
         replace(bundle, lexicon=replace(bundle.lexicon, stop_words=("you",))),

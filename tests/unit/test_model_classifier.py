@@ -11,7 +11,8 @@ from upstander.errors import ModelError
 from upstander.model import batching
 from upstander.model.bundle import SHIPPED, Bundle
 from upstander.model.classifier import Classifier
-from upstander.model.prediction import blend
+from upstander.model.prediction import Prediction, blend
+from upstander.model.text.tokens import windows
 
 INSULT = "You are a vile idiot and I despise you."
 HARMLESS = "The garden looked lovely this morning. "
@@ -34,38 +35,39 @@ def test_a_score_is_the_same_alone_beside_a_long_post_and_last_of_64(classifier,
     assert scores(classifier, *others, text)[-1] == pytest.approx(alone, abs=1e-5)
 
 
-@pytest.mark.parametrize("at", [0, 98, 300, 496])
-def test_a_long_post_gets_the_score_of_its_worst_window(classifier, at):
-    words = ["garden"] * 500
-    words[at : at + 4] = ["vile", "stupid", "idiot", "moron"]
-    by_window = scores(classifier, *(" ".join(words[n : n + 100]) for n in range(0, 480, 80)))
+def test_a_long_post_gets_the_score_of_its_worst_window(classifier):
+    size = classifier.bundle.description.text.max_tokens
+    words = ["garden"] * 200 + ["you", "stupid", "idiot"] + ["garden"] * 200
+    by_window = scores(classifier, *map(" ".join, windows(words, size)))
     assert scores(classifier, " ".join(words))[0] == pytest.approx(by_window.max(), abs=1e-5)
     assert by_window.max() > 2 * by_window.min()
 
 
-def test_wordless_and_foreign_texts_score_nothing_and_leave_their_neighbours_alone(classifier):
-    probabilities, unreadable = classifier.predict(["", "  ", "🌙", "今日はいい天気ですね", INSULT])
-    assert probabilities[:, 0].tolist() == [0, 0, 0, 0, scores(classifier, INSULT)[0]]
-    assert unreadable.tolist() == [False, False, False, True, False]
+def test_texts_without_tokens_score_nothing_and_leave_their_neighbours_alone(classifier):
+    assert scores(classifier, "", INSULT, " \u200b").tolist() == [
+        0,
+        scores(classifier, INSULT)[0],
+        0,
+    ]
 
 
 def test_no_texts_give_no_rows(classifier):
-    assert classifier.predict([])[0].shape == (0, 1)
+    assert classifier.predict([])[0].shape == (0, 3)
 
 
 def test_a_blend_is_the_mean_of_the_models_that_can_read_a_text():
-    first = np.float32([[0.2], [0.8], [0]]), np.array([False, False, True])
-    second = np.float32([[0.6], [0], [0]]), np.array([False, True, True])
-    probabilities, unreadable = blend([first, second])
+    first = Prediction(np.float32([[0.2], [0.8], [0]]), np.array([False, False, True]))
+    second = Prediction(np.float32([[0.6], [0], [0]]), np.array([False, True, True]))
+    probabilities, unreadable, _ = blend([first, second])
     assert probabilities[:, 0] == pytest.approx([0.4, 0.8, 0])
     assert unreadable.tolist() == [False, False, True]
 
 
 def test_drift_in_text_handling_is_caught_at_load(classifier):
     described = classifier.bundle.description
-    unstemmed = replace(described, text=replace(described.text, stemmer="none"))
+    unmended = replace(described, text=replace(described.text, common_words=1))
     with pytest.raises(ModelError, match="reference texts score up to"):
-        Classifier(replace(classifier.bundle, description=unstemmed), "cpu")
+        Classifier(replace(classifier.bundle, description=unmended), "cpu")
 
 
 def test_a_network_that_cannot_load_is_a_model_error(classifier):
@@ -76,7 +78,7 @@ def test_a_network_that_cannot_load_is_a_model_error(classifier):
 @given(lengths=st.lists(st.integers(1, 80), max_size=300), budget=st.integers(1, 400))
 def test_groups_hold_each_sequence_once_and_fit_the_budget(lengths, budget):
     sequences = [[1] * length for length in lengths]
-    groups = list(batching.by_length(sequences, budget))
+    groups = list(batching.by_length(np.array(lengths, np.intp), batching.Limits(budget, 128)))
     assert sorted(index for group in groups for index in group) == list(range(len(lengths)))
     for group in groups:
         padded = batching.pad([sequences[index] for index in group])

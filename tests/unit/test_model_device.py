@@ -1,17 +1,21 @@
-"""The choice of provider, on a machine whose driver and ONNX Runtime are made to order."""
+"""The choice of provider and the GPU's shapes, with a driver and a runtime made to order."""
 
+import math
 from types import SimpleNamespace
 
+import numpy as np
 import onnxruntime
 import pytest
+from msgspec.structs import replace
 
 from upstander.errors import ModelError
-from upstander.model import session
+from upstander.model import cuda, session
 from upstander.model.bundle import SHIPPED, Bundle
 from upstander.model.classifier import Classifier
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 BUNDLE = Bundle.read(SHIPPED)
+TEXTS = [f"{'so ' * (n % 90)} you stupid idiot" for n in range(1500)]
 FAULTS = {
     "no_provider": "has no CUDA provider",
     "no_driver": "no NVIDIA driver",
@@ -22,34 +26,62 @@ FAULTS = {
 }
 
 
+class Runtime(onnxruntime.InferenceSession):
+    """Its GPU is the CPU. A subclass has a `fault`, a memory of `most_tokens`, and the `shapes`
+    that it has run."""
+
+    def __init__(self, network, options, providers, **rest):
+        super().__init__(network, options, providers=[CPU], **rest)
+        self.on_gpu = providers != [CPU] and self.fault != "silent_fallback"
+
+    def get_providers(self):
+        return [CUDA, CPU] if self.on_gpu else [CPU]
+
+    def io_binding(self):
+        binding = Binding(self)
+        binding.error = {"wrong_scores": 0.02, "not_a_number": float("nan")}.get(self.fault, 0)
+        return binding
+
+    def run_with_iobinding(self, binding):
+        if math.prod(binding.shape) > self.most_tokens:
+            raise RuntimeError("Failed to allocate memory for requested buffer")
+        self.shapes.append(binding.shape)
+        super().run_with_iobinding(binding)
+
+
+class Binding(onnxruntime.IOBinding):
+    def bind_ortvalue_input(self, name, value):
+        self.shape = tuple(value.shape())
+        super().bind_ortvalue_input(name, value)
+
+    def copy_outputs_to_cpu(self):
+        return [each + self.error for each in super().copy_outputs_to_cpu()]
+
+
 @pytest.fixture
 def machine(monkeypatch):
-    def with_fault(fault):
-        class Runtime(onnxruntime.InferenceSession):
-            def __init__(self, network, options, providers, **rest):
-                super().__init__(network, options, providers=[CPU], **rest)
-                self.on_gpu = providers != [CPU] and fault != "silent_fallback"
-
-            def get_providers(self):
-                return [CUDA, CPU] if self.on_gpu else [CPU]
-
-            def run(self, *arguments):
-                error = {"wrong_scores": 0.01, "not_a_number": float("nan")}.get(fault, 0)
-                return [super().run(*arguments)[0] + (error if self.on_gpu else 0)]
+    def with_fault(fault=None):
+        gpu = type("Gpu", (Runtime,), {"fault": fault, "most_tokens": np.inf, "shapes": []})
 
         def load_driver(name):
             if fault == "no_driver":
                 raise OSError(name)
             return SimpleNamespace(cuInit=lambda flags: 100 if fault == "no_gpu" else 0)
 
+        def allocate(shape, dtype, *device):
+            return onnxruntime.OrtValue.ortvalue_from_shape_and_type(shape, dtype)
+
         runtime = SimpleNamespace(
-            InferenceSession=Runtime,
+            InferenceSession=gpu,
             SessionOptions=onnxruntime.SessionOptions,
+            OrtValue=SimpleNamespace(ortvalue_from_shape_and_type=allocate),
             get_available_providers=lambda: [CPU] if fault == "no_provider" else [CUDA, CPU],
             preload_dlls=lambda: None,
         )
-        monkeypatch.setattr(session, "onnxruntime", runtime)
-        monkeypatch.setattr(session, "ctypes", SimpleNamespace(CDLL=load_driver))
+        for module in (session, cuda):
+            monkeypatch.setattr(module, "onnxruntime", runtime)
+        monkeypatch.setattr(cuda, "ctypes", SimpleNamespace(CDLL=load_driver))
+        return gpu
 
     return with_fault
 
@@ -74,3 +106,33 @@ def test_a_working_gpu_is_used_unless_the_cpu_is_asked_for(machine, asked, used)
     machine(None)
     classifier = Classifier(BUNDLE, asked)
     assert (classifier.device, classifier.why_not_cuda) == (used, None)
+
+
+def assert_as_on_the_cpu(classifier):
+    found, expected = classifier.predict(TEXTS), Classifier(BUNDLE, "cpu").predict(TEXTS)
+    assert found.probabilities == pytest.approx(expected.probabilities, abs=1e-5)
+    assert found.evidence == expected.evidence
+
+
+def test_a_gpu_meets_only_the_few_shapes_that_were_warmed(machine):
+    gpu = machine()
+    classifier = Classifier(BUNDLE, "cuda")
+    warmed = set(gpu.shapes)
+    assert_as_on_the_cpu(classifier)
+    assert set(gpu.shapes) == warmed
+    assert len(warmed) <= 16
+
+
+def test_out_of_memory_it_goes_on_in_smaller_shapes(machine):
+    gpu = machine()
+    classifier = Classifier(BUNDLE, "cuda")
+    gpu.most_tokens = 1000
+    assert_as_on_the_cpu(classifier)
+    gpu.most_tokens = 0
+    with pytest.raises(ModelError, match="Failed to allocate"):
+        classifier.predict(TEXTS)
+
+
+def test_full_precision_takes_over_from_a_half_that_fails(machine):
+    machine()
+    assert_as_on_the_cpu(Classifier(replace(BUNDLE, half_network=b"broken"), "cuda"))

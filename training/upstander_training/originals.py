@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
+from upstander.model.batching import Ids
+from upstander.model.prediction import Outputs
 
 KERAS_FILE, SKLEARN_FILE = "model.keras", "model.joblib"
 
 
 class Original(Protocol):
-    def run(self, ids: NDArray[np.int32]) -> NDArray[np.float32]:
-        """One row of label probabilities for each right-padded row of ids."""
+    def run(self, ids: Ids) -> Outputs: ...
 
     def save(self, folder: Path) -> None: ...
 

@@ -11,7 +11,6 @@ from upstander.model.text.settings import (
     Lexicon,
     NgramSettings,
     SubwordSettings,
-    TextSettings,
     VocabularySettings,
     WordSettings,
 )
@@ -22,7 +21,9 @@ from upstander_training.recipes.schema import Classical, Network, Pretrained, Re
 _FEWEST_TEXTS_PER_NGRAM = 2
 
 
-def prepare(recipe: Recipe, texts: Sequence[str]) -> tuple[TextSettings, Lexicon]:
+def prepare(
+    recipe: Recipe, texts: Sequence[str]
+) -> tuple[VocabularySettings | SubwordSettings, Lexicon]:
     emoji = languages.emoji_code(recipe.language) if recipe.emoji_words else None
     if isinstance(recipe, Pretrained):
         tokenizer = hub.read_tokenizer(recipe.pretrained)

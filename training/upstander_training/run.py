@@ -20,6 +20,7 @@ class Run(Struct, frozen=True):
     lexicon: Lexicon
     has_partner: bool = False
     """Whether the folder holds a second run, which this one is blended with."""
+    screen: bytes = b""
 
     @classmethod
     def read(cls, folder: Path) -> tuple[Self, Original]:

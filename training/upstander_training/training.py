@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upstander.model.bundle import PARTNER, Description, Thresholds
-from upstander.model.prediction import Prediction, blend, predict
+from upstander.model.prediction import Prediction, Predictor, blend
 from upstander.model.text.encoder import Encoder
 from upstander_training import calibration
 from upstander_training.classical.fitting import fit_estimator, refit
@@ -47,7 +47,7 @@ def _train(plan: Plan, texts: _Texts, out: Path, say: Say) -> tuple[Run, Predict
         predictions.append(_train(partner, texts, out / PARTNER, say)[1])
     original, facts = _fit(recipe, job)
     prediction = blend([*predictions, _predict_validation(original, job)])
-    thresholds, measured = _validate(prediction[0], job)
+    thresholds, measured = _validate(prediction.probabilities, job)
     if isinstance(recipe, Classical) and recipe.refit:
         original = refit(recipe, job)
     provenance = plan.provenance() | facts | measured
@@ -76,7 +76,7 @@ def _fit(recipe: Recipe, job: Job) -> tuple[Original, dict[str, int]]:
 def _predict_validation(original: Original, job: Job) -> Prediction:
     """Reads the texts as the worker would, in windows."""
     texts = [example.text for example in job.validation]
-    return predict(texts, job.encoder, original.run, np.isin(*job.classes.outputs()))
+    return Predictor(job.encoder, original.run, np.isin(*job.classes.outputs())).predict(texts)
 
 
 def _validate(probabilities: NDArray[np.float32], job: Job) -> tuple[Thresholds, dict[str, Any]]:

@@ -5,7 +5,8 @@ Every reader of an optional field gives None for what it cannot read, and never 
 
 import hashlib
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeGuard
@@ -16,6 +17,7 @@ from upstander.records import MAX_ID_CHARS, MAX_REVISION, Fault, Post
 from upstander.times import from_ms, to_ms, unix_to_ms
 
 _TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0"})
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse_object(raw: bytes) -> dict[str, Any] | Fault:
@@ -36,35 +38,28 @@ def parse_object(raw: bytes) -> dict[str, Any] | Fault:
 
 def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fault:
     """Builds a post from raw values named as its fields are."""
-    get = values.get
-    text, deleted = get("text"), read_flag(get("deleted"))
+    text, deleted = values.get("text"), "deleted" in values and read_flag(values["deleted"])
     if deleted:
         text = ""
     elif text is None:
         return Fault("no_text", f"there is no text at `{text_source}`")
     elif not isinstance(text, str):
         return Fault("bad_text", f"`{text_source}` is not a string")
-    return Post(
-        whole_characters(text),
-        read_id(get("id")),
-        read_id(get("author_id")),
-        read_id(get("target_id")),
-        read_id(get("thread_id")),
-        read_time(get("created_at")),
-        read_revision(get("revision")),
-        deleted,
-    )
+    optional = {name: read(values[name]) for name in values if (read := _READERS.get(name))}
+    return Post(whole_characters(text), deleted=deleted, **optional)
 
 
 def whole_characters(text: str) -> str:
     """Replaces each half of a cut surrogate pair, which UTF-8 cannot hold, with U+FFFD."""
-    if text.isascii():
+    if text.isascii() or not _SURROGATE.search(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def read_id(value: object) -> str | None:
     """An over-long id becomes its digest, so that edits still find their post."""
+    if type(value) is str and value.isascii() and 0 < len(value) <= MAX_ID_CHARS:
+        return value
     if type(value) is float and value.is_integer():
         value = int(value)
     if not _is_number_or_text(value) or value == "":
@@ -110,3 +105,10 @@ def _is_number_or_text(value: object) -> TypeGuard[str | int | float]:
 
 def _is_dated(value: object) -> bool:
     return isinstance(value, str) and "-" in value
+
+
+_READERS: dict[str, Callable[[object], Any]] = {
+    **dict.fromkeys(("id", "author_id", "target_id", "thread_id"), read_id),
+    "created_at": read_time,
+    "revision": read_revision,
+}

@@ -1,92 +1,100 @@
 """Texts to verdicts. It knows no broker: the worker and `score` both call it."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from upstander import policy
 from upstander.errors import ModelError
+from upstander.model.bundle import Description
 from upstander.model.classifier import Classifier
+from upstander.model.prediction import Prediction, join
+from upstander.model.second_opinion import SecondOpinion
 from upstander.records import Verdict
 
 _DECIMALS = 4
 
-_Predictions = tuple[NDArray[np.float32], NDArray[np.bool_], list[int]]
-"""Probabilities, which texts are unreadable, and the indexes of those that failed."""
-
 
 class Verdicts:
-    """A batch's verdicts. Most are never looked at, so each is built only on request."""
+    """A batch's verdicts. Most are never looked at, so they are built only on request."""
 
-    def __init__(
-        self,
-        classifier: Classifier,
-        probabilities: NDArray[np.float32],
-        unreadable: NDArray[np.bool_],
-        failed: Sequence[int],
-    ) -> None:
-        self._description = classifier.bundle.description
-        exact = probabilities.astype(np.float64)
-        self._probabilities = exact.round(_DECIMALS)
-        self.scores = exact[:, classifier.abusive].sum(axis=1).round(_DECIMALS)
-        self.unreadable = unreadable
+    def __init__(self, described: Description, prediction: Prediction, failed: list[int]) -> None:
+        self._labels, self._evidence = described.labels, prediction.evidence
+        exact = prediction.probabilities.astype(np.float64)
+        self.probabilities = exact.round(_DECIMALS)
+        self.scores = (exact @ described.mark_abusive()).round(_DECIMALS)
+        self._actions = policy.decide(self.scores, described.thresholds)
+        self.unreadable = prediction.unreadable & (self._actions == 0)
+        """Foreign words around an insult do not excuse it."""
         self.failed = failed
         """Indexes of the texts that crash the model. Their verdicts mean nothing."""
 
-    def __getitem__(self, index: int) -> Verdict:
-        score = self.scores.item(index)
-        described = self._description
-        return Verdict(
-            policy.action_for(score, described.thresholds),
-            score,
-            dict(zip(described.labels, self._probabilities[index].tolist(), strict=True)),
-            evidence=(),
-            unreadable=self.unreadable.item(index),
+    def pick(self, indexes: Sequence[int]) -> list[Verdict]:
+        rows = np.array(indexes, np.intp)
+        actions = self._actions[rows].tolist()
+        by_label = map(zip, itertools.repeat(self._labels), self.probabilities[rows].tolist())
+        evidence = self._evidence.get
+        return list(
+            map(
+                Verdict,
+                map(policy.ACTIONS.__getitem__, actions),
+                self.scores[rows].tolist(),
+                map(dict, by_label),
+                [evidence(i, ()) if act else () for i, act in zip(indexes, actions, strict=True)],
+                self.unreadable[rows].tolist(),
+            )
         )
 
     def reported(self) -> list[int]:
         """Indexes of the texts to flag or to review."""
-        floor = policy.lowest_reported(self._description.thresholds)
-        indexes: list[int] = np.flatnonzero(self.scores >= floor).tolist()
+        indexes: list[int] = self._actions.nonzero()[0].tolist()
         return indexes
 
     def counts(self) -> Counter[str]:
         """By action, with unreadable texts apart from the allowed ones."""
-        thresholds = self._description.thresholds
-        scores = self.scores[self.reported()].tolist()
-        counts: Counter[str] = Counter(policy.action_for(score, thresholds) for score in scores)
-        counts["unreadable"] = int(self.unreadable.sum())
-        counts["allow"] = len(self.scores) - counts.total()
+        by_action = np.bincount(self._actions, minlength=len(policy.ACTIONS)).tolist()
+        counts: Counter[str] = Counter(dict(zip(policy.ACTIONS, by_action, strict=True)))
+        unreadable = int(self.unreadable.sum())
+        counts.update(unreadable=unreadable, allow=-unreadable)
         return counts
 
 
 class Moderator:
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Classifier, second: SecondOpinion | None = None) -> None:
         self.classifier = classifier
-        self.model = classifier.bundle.identity()
+        self._second = second
+        self._classifiers = [classifier, second.classifier] if second else [classifier]
+        self.model = "+".join(each.bundle.identity() for each in self._classifiers)
 
     def describe(self) -> str:
         """Which model runs where, and why not on a GPU if one was wanted."""
-        cause = self.classifier.why_not_cuda
-        return f"{self.model} on {self.classifier.device}" + (f": {cause}" if cause else "")
+        devices = "+".join(dict.fromkeys(each.device for each in self._classifiers))
+        cause = next(filter(None, (each.why_not_cuda for each in self._classifiers)), None)
+        return f"{self.model} on {devices}" + (f": {cause}" if cause else "")
 
     def judge(self, texts: Sequence[str]) -> Verdicts:
         """A text that crashes the model fails alone. A model that fails on its own reference
         texts is broken, and raises ModelError."""
-        return Verdicts(self.classifier, *self._predict(texts))
+        return Verdicts(self.classifier.bundle.description, *self._isolate_failures(texts))
 
-    def _predict(self, texts: Sequence[str], is_retry: bool = False) -> _Predictions:
+    def _isolate_failures(
+        self, texts: Sequence[str], is_retry: bool = False
+    ) -> tuple[Prediction, list[int]]:
         try:
-            return *self.classifier.predict(texts), []
+            return self._predict(texts), []
         except ModelError:
-            self.classifier.verify()
-        if len(texts) > 1:
-            half = len(texts) // 2
-            left, right = self._predict(texts[:half]), self._predict(texts[half:])
-            failed = left[2] + [half + index for index in right[2]]
-            return np.concatenate([left[0], right[0]]), np.concatenate([left[1], right[1]]), failed
+            for classifier in self._classifiers:
+                classifier.verify()
+        if half := len(texts) // 2:
+            left, failed = self._isolate_failures(texts[:half])
+            right, failed_later = self._isolate_failures(texts[half:])
+            return join([left, right]), failed + [half + index for index in failed_later]
         if not is_retry:
-            return self._predict(texts, is_retry=True)
-        return *self.classifier.predict([""]), [0]
+            return self._isolate_failures(texts, is_retry=True)
+        return self._predict([""]), [0]
+
+    def _predict(self, texts: Sequence[str]) -> Prediction:
+        first = self.classifier.predict(texts)
+        return self._second.revise(texts, first, self.classifier.abusive) if self._second else first

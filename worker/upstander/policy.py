@@ -1,16 +1,14 @@
 """Scores to actions."""
 
-from typing import Literal
+import numpy as np
+from numpy.typing import NDArray
 
 from upstander.model.bundle import Thresholds
+from upstander.records import Action
+
+ACTIONS: tuple[Action, ...] = ("allow", "review", "flag")
 
 
-def action_for(score: float, thresholds: Thresholds) -> Literal["allow", "review", "flag"]:
-    if score >= thresholds.flag:
-        return "flag"
-    return "review" if score >= thresholds.review else "allow"
-
-
-def lowest_reported(thresholds: Thresholds) -> float:
-    """Every score below this is allowed."""
-    return min(thresholds.review, thresholds.flag)
+def decide(scores: NDArray[np.float64], thresholds: Thresholds) -> NDArray[np.intp]:
+    """Each score's action, as an index of ACTIONS."""
+    return np.searchsorted([thresholds.review, thresholds.flag], scores, "right")

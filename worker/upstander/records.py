@@ -11,6 +11,7 @@ MAX_REVISION = 2**63 - 1
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 Revision = Annotated[int, Meta(ge=0, le=MAX_REVISION)]
+Action = Literal["allow", "review", "flag"]
 SkipReason = Literal["filtered", "text_unchanged", "delete_without_id"]
 FaultReason = Literal[
     "too_large", "too_deep", "not_json", "not_an_object", "no_text", "bad_text", "model_error"
@@ -61,7 +62,7 @@ class Fault(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
-    action: Literal["allow", "review", "flag"]
+    action: Action
     score: float
     categories: dict[str, float]
     evidence: tuple[tuple[int, int], ...]

@@ -1,11 +1,9 @@
 """How a post's edits and deletes, in any order and any number of times, settle its verdict."""
 
-from typing import Literal
-
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upstander.records import PartialPost, Post, Source, Verdict
+from upstander.records import Action, PartialPost, Post, Source, Verdict
 from upstander.times import believable, to_ms, unix_to_ms
 
 FIRST_REVISION = 1
@@ -39,7 +37,7 @@ class Standing(Struct, frozen=True, array_like=True, gc=False):
     """What is remembered of a post that was ever flagged, edited or deleted. It is stored."""
 
     version: Version
-    action: Literal["allow", "review", "flag"]
+    action: Action
     author_id: str | None = None
     targets: tuple[str, ...] = ()
     counted_ms: int = 0

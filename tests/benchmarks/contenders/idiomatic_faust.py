@@ -1,4 +1,4 @@
-"""Faust as its manual teaches it, with the shipped network in Keras. Its argument is the run."""
+"""Faust as its manual teaches it, with the first paper's model in Keras. Its argument is a run."""
 
 import asyncio
 import json
@@ -11,16 +11,15 @@ import faust
 import keras
 from redis.asyncio import Redis
 
-from upstander.model.bundle import SHIPPED, Bundle
 from upstander.model.text.encoder import Encoder
+from upstander_training.run import Run
 
 BATCH = 512
 
 
-async def main(run, brokers, redis_url, group, posts_topic, flags_topic):
-    network = keras.saving.load_model(Path(run, "model.keras"), compile=False)
-    bundle = Bundle.read(SHIPPED)
-    encoder = Encoder(bundle.description.text, bundle.lexicon)
+async def main(folder, brokers, redis_url, group, posts_topic, flags_topic):
+    run, (network,) = Run.read(Path(folder))
+    encoder = Encoder(run.description.text, run.lexicon)
     redis = Redis.from_url(redis_url)
     app = faust.App(
         group,
@@ -43,8 +42,12 @@ async def main(run, brokers, redis_url, group, posts_topic, flags_topic):
         async for posts in stream.take(BATCH, within=0.1):
             writes = redis.pipeline(transaction=False)
             for post, score in zip(posts, await asyncio.to_thread(predict, posts), strict=True):
-                if score >= bundle.description.thresholds.review:
-                    event = {"post_id": post["id"], "action": "flag", "score": score}
+                if score >= run.description.thresholds.flag:
+                    event = {
+                        "post_id": post["id"],
+                        "score": score,
+                        "created_at": post["created_at"],
+                    }
                     await flags.send(key=post["id"], value=event)
                     writes.set(f"upstander:flag:{post['id']}", json.dumps(event), ex=2_592_000)
             await writes.execute()

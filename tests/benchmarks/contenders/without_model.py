@@ -6,6 +6,7 @@ from tests.benchmarks.contenders.bare_loop import pretend_score
 from upstander.cli.running import run_async
 from upstander.model.bundle import SHIPPED, Bundle
 from upstander.model.classifier import Classifier
+from upstander.model.prediction import Prediction
 from upstander.moderator import Moderator
 from upstander.settings.groups import Settings
 from upstander.stream.worker import Worker
@@ -13,8 +14,9 @@ from upstander.stream.worker import Worker
 
 class NoModel(Classifier):
     def predict(self, texts):
-        scores = np.array([pretend_score(text) for text in texts], np.float32)
-        return scores[:, None], np.zeros(len(texts), np.bool_)
+        probabilities = np.zeros((len(texts), len(self.abusive)), np.float32)
+        probabilities[:, 0] = [pretend_score(text) for text in texts]
+        return Prediction(probabilities, np.zeros(len(texts), np.bool_))
 
     def verify(self):
         pass

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from upstander.model.batching import Ids
+from upstander.model.prediction import Outputs
 from upstander_training.originals import SKLEARN_FILE
 
 
@@ -25,12 +27,12 @@ class TfidfModel(NamedTuple):
     def save(self, folder: Path) -> None:
         joblib.dump(tuple(self), folder / SKLEARN_FILE)
 
-    def run(self, ids: NDArray[np.int32]) -> NDArray[np.float32]:
+    def run(self, ids: Ids) -> Outputs:
         counts = count_ids(ids.tolist(), len(self.weighting.idf_))
         by_class: NDArray[np.float64] = self.estimator.predict_proba(
             self.weighting.transform(counts)
         )
-        return by_class[:, self.first_output :].astype(np.float32)
+        return Outputs(by_class[:, self.first_output :].astype(np.float32))
 
     @property
     def first_output(self) -> int:

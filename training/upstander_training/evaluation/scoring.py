@@ -47,7 +47,7 @@ def score(
         cpu_s += time.process_time() - started
         if verdicts.failed:
             raise UpstanderError(f"the model failed on line {batch[verdicts.failed[0]].line}")
-        rows += (_row(verdicts[index]) for index in range(len(batch)))
+        rows += map(_row, verdicts.pick(range(len(batch))))
         if time.monotonic() > reported + _PROGRESS_INTERVAL_S:
             say(f"{len(rows):,} of {len(examples):,} texts scored")
             reported = time.monotonic()

@@ -25,7 +25,7 @@ def dataset(encoded: Encoded, recipe: Neural, outputs: int, seed: int) -> tf.dat
     random = np.random.default_rng(seed)
 
     def epoch() -> Iterator[tuple[NDArray[Any], ...]]:
-        for rows in _shuffled_batches(lengths, recipe.batch_size, random):
+        for rows in shuffled_batches(lengths, recipe.batch_size, random):
             yield batching.pad([sequences[row] for row in rows]), targets[rows], weights[rows]
 
     signature = (
@@ -37,7 +37,7 @@ def dataset(encoded: Encoded, recipe: Neural, outputs: int, seed: int) -> tf.dat
     return tf.data.Dataset.from_generator(epoch, output_signature=signature).apply(count)
 
 
-def _shuffled_batches(
+def shuffled_batches(
     lengths: NDArray[np.intp], size: int, random: np.random.Generator
 ) -> list[NDArray[np.intp]]:
     order = random.permutation(len(lengths))

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import keras
-import numpy as np
-from numpy.typing import NDArray
 
+from upstander.model.batching import Ids
+from upstander.model.prediction import Outputs
 from upstander_training.originals import KERAS_FILE
 
 
@@ -20,7 +20,6 @@ class KerasModel(NamedTuple):
     def save(self, folder: Path) -> None:
         self.network.save(folder / KERAS_FILE)
 
-    def run(self, ids: NDArray[np.int32]) -> NDArray[np.float32]:
+    def run(self, ids: Ids) -> Outputs:
         self.network.jit_compile = False  # XLA would compile again for every length.
-        probabilities: NDArray[np.float32] = self.network.predict_on_batch(ids)
-        return probabilities
+        return Outputs(*keras.tree.flatten(self.network.predict_on_batch(ids)))

@@ -15,9 +15,15 @@ _FAMILIES = "BERT, DistilBERT, RoBERTa, XLM-RoBERTa or ALBERT"
 
 
 def encode(ids: Any, recipe: Pretrained) -> Any:
-    """The encoder's last layer of features for each token."""
-    backbone = _load(recipe)
+    backbone = load(recipe.pretrained)
+    if recipe.max_tokens > (longest := backbone.max_sequence_length):
+        raise UpstanderError(f"`{recipe.pretrained}` reads {longest} tokens: lower max_tokens")
     backbone.token_embedding.trainable = recipe.tune_embeddings
+    return features(backbone, ids)
+
+
+def features(backbone: keras.Model, ids: Any) -> Any:
+    """The encoder's last layer of features for each token."""
     offered = {
         "token_ids": ops.maximum(ids - SHIFT, 0),
         "padding_mask": ops.cast(ops.not_equal(ids, PADDING), "int32"),
@@ -30,17 +36,14 @@ def encode(ids: Any, recipe: Pretrained) -> Any:
     return found["sequence_output"]
 
 
-def _load(recipe: Pretrained) -> keras.Model:
+def load(name: str, **options: object) -> keras.Model:
     from keras_hub.models import Backbone  # Slow to import.
     from safetensors import SafetensorError
 
     try:
-        backbone = Backbone.from_preset(str(hub.locate(recipe.pretrained)))
-        longest = backbone.max_sequence_length
+        backbone = Backbone.from_preset(str(hub.locate(name)), **options)
     except (ValueError, KeyError, AttributeError, SafetensorError) as error:
-        raise UpstanderError(
-            f"cannot load `{recipe.pretrained}` as a {_FAMILIES} encoder: {error}"
-        ) from error
-    if recipe.max_tokens > longest:
-        raise UpstanderError(f"`{recipe.pretrained}` reads {longest} tokens: lower max_tokens")
+        raise UpstanderError(f"cannot load `{name}` as a {_FAMILIES} encoder: {error}") from error
+    if not hasattr(backbone, "max_sequence_length"):
+        raise UpstanderError(f"`{name}` is not a {_FAMILIES} encoder")
     return backbone

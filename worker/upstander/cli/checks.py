@@ -137,5 +137,5 @@ def _as_read(
         value = (record.value or b"")[:1000].decode(errors="replace")
         return f"{outcome.reason} ({fate}): {inert(value)}"
     fields = msgspec.to_builtins(outcome) | {"id": decoder.id_of(outcome, record)}
-    action = f"{moderator.judge([outcome.text])[0].action}: " if moderator else ""
+    action = f"{moderator.judge([outcome.text]).pick([0])[0].action}: " if moderator else ""
     return action + " ".join(f"{name}={inert(repr(value))}" for name, value in fields.items())

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import typer
+from msgspec import Struct
 from msgspec.structs import replace
 
 from upstander.cli.pipes import with_pauses
@@ -23,7 +24,7 @@ _BATCH_POSTS = 4096
 _BATCH_CHARS = 2**20
 
 
-class NumberedPost(NamedTuple):
+class NumberedPost(Struct, frozen=True, gc=False):
     position: int
     """Among the file's rows, from 1."""
     line: int
@@ -34,7 +35,7 @@ class NumberedPost(NamedTuple):
         return self.post.id or str(self.position)
 
     def with_id(self) -> "NumberedPost":
-        return self._replace(post=replace(self.post, id=self.id))
+        return replace(self, post=replace(self.post, id=self.id))
 
 
 class Reading:

@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from upstander.cli import check, demo, erase, lookup, rebuild, replay, run, score, send, tail
-from upstander.cli.build import compare, evaluate, export, recipes, train
+from upstander.cli.build import (
+    adopt,
+    compare,
+    distil,
+    evaluate,
+    export,
+    label,
+    recipes,
+    train,
+    tune,
+)
 from upstander.cli.options import with_settings
 from upstander.cli.terminal import say
 from upstander.errors import UpstanderError
@@ -17,11 +27,10 @@ from upstander.errors import UpstanderError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(demo.demo, run.run, check.check, score.score, send.send, tail.tail, lookup.lookup),
-    *(erase.erase, replay.replay, rebuild.rebuild, train.train, evaluate.evaluate, compare.compare),
+    *(erase.erase, replay.replay, rebuild.rebuild, evaluate.evaluate, tune.tune, train.train),
+    *(export.export, compare.compare, recipes.recipes, adopt.adopt, label.label, distil.distil),
 ):
     app.command()(with_settings(command))
-app.command()(export.export)
-app.command()(recipes.recipes)
 
 
 def _show_version(asked: bool) -> None:
@@ -39,7 +48,7 @@ def _upstander(
     """Flag bullying in a Kafka stream of posts. New here? Try `upstander demo`."""
 
 
-def main() -> None:
+def run_command() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every post.
     try:

@@ -1,11 +1,26 @@
 """Loads the model that the settings name."""
 
-from upstander.model.bundle import SHIPPED, Bundle
+from msgspec.structs import replace
+
+from upstander.model.bundle import SHIPPED, Bundle, Thresholds
 from upstander.model.classifier import Classifier
+from upstander.model.second_opinion import SecondOpinion
 from upstander.moderator import Moderator
 from upstander.settings.groups import ModelSettings
 
 
 def load_moderator(settings: ModelSettings) -> Moderator:
     bundle = Bundle.read(settings.model or SHIPPED)
-    return Moderator(Classifier(bundle, settings.device, settings.threads))
+    described = bundle.description
+    described = replace(described, thresholds=_thresholds(described.thresholds, settings))
+    first = Classifier(replace(bundle, description=described), settings.device, settings.threads)
+    if not settings.second_opinion:
+        return Moderator(first)
+    second = Classifier(Bundle.read(settings.second_opinion), settings.device, settings.threads)
+    return Moderator(first, SecondOpinion(second, settings.doubt_from, settings.doubt_below))
+
+
+def _thresholds(own: Thresholds, settings: ModelSettings) -> Thresholds:
+    """Where only one is set, the bundle's other one gives way to it."""
+    review, flag = settings.review_threshold, settings.flag_threshold
+    return Thresholds(review or min(own.review, flag or 1), flag or max(own.flag, review or 0))

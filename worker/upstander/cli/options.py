@@ -25,6 +25,8 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         for name, parameter in own.items()
         if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, Group)
     }
+    if not groups:
+        return command
     options = {
         name: _option(name, field, group.title_of(name))
         for group in groups.values()

@@ -1,10 +1,12 @@
 """`upstander score`: verdicts for a file or one text, with no broker."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
+from msgspec import defstruct
+from msgspec.structs import astuple, fields
 from typer import Argument, BadParameter, Option
 
 from upstander.cli import terminal
@@ -16,6 +18,15 @@ from upstander.files.rows import BadRow
 from upstander.moderator import Moderator
 from upstander.records import Post, Verdict
 from upstander.settings.groups import FileSettings, ModelSettings
+
+Judged = Iterable[tuple[NumberedPost, Verdict]]
+
+_Result = defstruct(
+    "Result",
+    [("id", str), *((each.name, each.type, each.default) for each in fields(Verdict))],
+    omit_defaults=True,
+    gc=False,
+)
 
 
 def score(
@@ -34,24 +45,23 @@ def score(
     given = [NumberedPost(n, n, Post(whole_characters(t))) for n, t in enumerate(text or [], 1)]
     with Reading(file or STDIN, file_settings) as reading:
         for batch in [given] if given else reading.batches():
-            _print_verdicts(batch, moderator, reading)
+            _print(judged(batch, moderator, reading))
 
 
-def _print_verdicts(batch: list[NumberedPost], moderator: Moderator, reading: Reading) -> None:
+def judged(batch: list[NumberedPost], moderator: Moderator, reading: Reading) -> Judged:
+    """A text that the model fails on is left out, as a bad row."""
     verdicts = moderator.judge([item.post.text for item in batch])
-    show = _print_json if terminal.wants_json() else _print_row
-    for index, item in enumerate(batch):
-        if index in verdicts.failed:
-            reading.reject(BadRow(item.line, "the model failed on this text"))
-        else:
-            show(item, verdicts[index])
+    for index in verdicts.failed:
+        reading.reject(BadRow(batch[index].line, "the model failed on this text"))
+    kept = [index for index in range(len(batch)) if index not in verdicts.failed]
+    return zip(map(batch.__getitem__, kept), verdicts.pick(kept), strict=True)
+
+
+def _print(results: Judged) -> None:
+    if terminal.wants_json():
+        terminal.print_json_lines([_Result(item.id, *astuple(each)) for item, each in results])
+    else:
+        for item, verdict in results:
+            action = "unreadable" if verdict.unreadable else verdict.action
+            terminal.print_row(action, verdict.score, item.id, item.post.text)
     sys.stdout.flush()
-
-
-def _print_row(item: NumberedPost, verdict: Verdict) -> None:
-    action = "unreadable" if verdict.unreadable else verdict.action
-    terminal.print_row(action, verdict.score, item.id, item.post.text)
-
-
-def _print_json(item: NumberedPost, verdict: Verdict) -> None:
-    terminal.print_json({"id": item.id, **msgspec.to_builtins(verdict)})

@@ -52,7 +52,7 @@ async def publish_posts(
 
     messages = [
         Message(topic, post.id.encode() if post.id else None, msgspec.json.encode(post))
-        for _, _, post in batch
+        for post in (item.post for item in batch)
     ]
     refused = set(await producer.offer(messages))
     for item, message in zip(batch, messages, strict=True):

@@ -2,6 +2,7 @@
 
 import errno
 import sys
+from collections.abc import Iterable
 
 import msgspec
 import regex
@@ -27,6 +28,7 @@ _ACTION_STYLES = {
 }
 _CONTROLS = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]")
 _LONGEST_SHOWN = 300
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def say(message: str) -> None:
@@ -45,7 +47,11 @@ def wants_json(asked: bool | None = None) -> bool:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    print_json_lines([value])
+
+
+def print_json_lines(values: Iterable[object]) -> None:
+    sys.stdout.buffer.write(_encode_lines(values))
 
 
 def print_heading() -> None:

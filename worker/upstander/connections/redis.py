@@ -5,6 +5,7 @@ import ssl
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+import hiredis
 from redis import exceptions
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
@@ -43,6 +44,18 @@ async def open_redis(settings: RedisSettings) -> AsyncIterator[Redis]:
         raise UpstanderError(f"bad setting: redis_url: {error}") from None
     async with client:
         yield client
+
+
+async def call(client: Redis, *command: Any) -> Any:
+    """For a command with thousands of arguments, on each of which the client would spend more
+    time than Redis does."""
+    pool: Any = client.connection_pool
+    connection = await pool.get_connection()
+    try:
+        await connection.send_packed_command(hiredis.pack_command(command))
+        return await connection.read_response()
+    finally:
+        await pool.release(connection)
 
 
 @contextlib.contextmanager

@@ -5,8 +5,9 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import cast
 
+from msgspec import Struct
 from xopen import xopen
 
 from upstander.errors import UpstanderError
@@ -17,7 +18,7 @@ MAX_LINE_CHARS = 8 * 2**20
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True, gc=False):
     number: int
     text: str
     """With its line ending."""
@@ -43,6 +44,8 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[Line]:
                     while text and not text.endswith("\n"):
                         text = file.readline(MAX_LINE_CHARS)
                     yield Line(number, "\ufffd\n", f"longer than {MAX_LINE_CHARS:,} characters")
+                elif text.isascii():
+                    yield Line(number, text)
                 else:
                     yield Line(number, text.removeprefix("\ufeff"), _undecoded(text, encoding))
     except UpstanderError:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import regex
+from msgspec import Struct
 
 from upstander.errors import UpstanderError
 from upstander.fields import parse_object
@@ -31,7 +32,7 @@ _JSON_OBJECT = regex.compile(r'\s*\{\s*"[^"]*"\s*:')
 _JSON_DOCUMENT = regex.compile(r"\s*(\{\s*$|\[\s*($|\{))")
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True, gc=False):
     line: int
     fields: dict[str, Any]
 

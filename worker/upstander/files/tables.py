@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from upstander.files.columns import Columns
 from upstander.files.lines import MAX_LINE_CHARS, Line
 
@@ -18,7 +20,7 @@ class Header(NamedTuple):
     names: list[str]
 
 
-class Cells(NamedTuple):
+class Cells(Struct, frozen=True, gc=False):
     line: int
     values: list[str]
     problem: str | None = None

@@ -21,11 +21,14 @@ CARD = "CARD.md"
 PARTNER = "partner"
 _PARTNER_MANIFEST = f"{PARTNER}/{MANIFEST}"
 _NETWORK = "model.onnx"
+_HALF_NETWORK = "model.half.onnx"
+_SCREEN = "screen.npy"
+_ALPHABET = "alphabet.json"
 _VOCABULARY = "vocabulary.txt"
 _STOP_WORDS = "stop_words.txt"
 _TOKENIZER = "tokenizer.json"
 _REFERENCES = "references.json"
-_LEXICON_FILES = (_VOCABULARY, _STOP_WORDS, _TOKENIZER)
+_OPTIONAL_FILES = (_HALF_NETWORK, _SCREEN, _ALPHABET, _VOCABULARY, _STOP_WORDS, _TOKENIZER)
 
 
 class Thresholds(Struct, frozen=True):
@@ -34,8 +37,21 @@ class Thresholds(Struct, frozen=True):
     review: Annotated[float, Meta(gt=0, le=1)]
     flag: Annotated[float, Meta(gt=0, le=1)]
 
+    def __post_init__(self) -> None:
+        if self.review > self.flag:
+            raise ValueError("the threshold for review must not be above that for flag")
 
-class Description(Struct, frozen=True):
+
+class Screening(Struct, frozen=True):
+    """What a bundle's first stage decides."""
+
+    clears_below: float
+    """A window that it scores below this never reaches the network."""
+    share: Annotated[float, Meta(ge=0, le=1)]
+    """Its weight in the score of any other window."""
+
+
+class Description(Struct, frozen=True, omit_defaults=True):
     """What a network's inputs and outputs mean, and where it came from."""
 
     labels: tuple[str, ...]
@@ -43,6 +59,7 @@ class Description(Struct, frozen=True):
     thresholds: Thresholds
     text: TextSettings
     provenance: dict[str, Any]
+    screening: Screening | None = None
 
     def __post_init__(self) -> None:
         if not self.abusive_labels or not set(self.abusive_labels) <= set(self.labels):
@@ -77,6 +94,10 @@ class Bundle(Struct, frozen=True):
     references: list[Reference]
     partner: "Bundle | None" = None
     """A second model with the same labels. The two models' probabilities are averaged."""
+    screen: bytes = b""
+    """The weights of a first stage."""
+    half_network: bytes = b""
+    """The network in half precision, for a GPU."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -88,10 +109,12 @@ class Bundle(Struct, frozen=True):
                 _from_lines(files[_VOCABULARY]),
                 _from_lines(files[_STOP_WORDS]),
                 files[_TOKENIZER].decode(),
+                msgspec.json.decode(files[_ALPHABET] or b"[]", type=tuple[str, ...]),
             )
             references = msgspec.json.decode(files[_REFERENCES], type=list[Reference])
             partner = cls.read(folder / PARTNER) if _PARTNER_MANIFEST in files else None
-            return cls(manifest.name, manifest.model, files[_NETWORK], lexicon, references, partner)
+            parts = (files[_NETWORK], lexicon, references, partner)
+            return cls(manifest.name, manifest.model, *parts, files[_SCREEN], files[_HALF_NETWORK])
         except OSError as error:
             raise UpstanderError(
                 f"{folder} is not a bundle ({error.filename}: {error.strerror}); "
@@ -102,7 +125,7 @@ class Bundle(Struct, frozen=True):
 
     def write(self, folder: Path) -> None:
         """Replaces any bundle that is in the folder."""
-        for name in _LEXICON_FILES:
+        for name in _OPTIONAL_FILES:
             (folder / name).unlink(missing_ok=True)
         if (folder / _PARTNER_MANIFEST).exists():
             shutil.rmtree(folder / PARTNER)
@@ -119,6 +142,9 @@ class Bundle(Struct, frozen=True):
     def _files(self) -> dict[str, bytes]:
         contents = {
             _NETWORK: self.network,
+            _HALF_NETWORK: self.half_network,
+            _SCREEN: self.screen,
+            _ALPHABET: _pretty(self.lexicon.alphabet) if self.lexicon.alphabet else b"",
             _VOCABULARY: _to_lines(self.lexicon.vocabulary),
             _STOP_WORDS: _to_lines(self.lexicon.stop_words),
             _TOKENIZER: self.lexicon.tokenizer.encode(),
@@ -144,9 +170,9 @@ def _read_manifest(folder: Path) -> _Manifest:
 
 
 def _read_files(folder: Path, manifest: _Manifest) -> dict[str, bytes]:
-    """A lexicon file that the manifest does not list is empty."""
-    listed = [name for name in (*_LEXICON_FILES, _PARTNER_MANIFEST) if name in manifest.checksums]
-    return dict.fromkeys(_LEXICON_FILES, b"") | {
+    """An optional file that the manifest does not list is empty."""
+    listed = [name for name in (*_OPTIONAL_FILES, _PARTNER_MANIFEST) if name in manifest.checksums]
+    return dict.fromkeys(_OPTIONAL_FILES, b"") | {
         name: _read_checked(folder / name, manifest.checksums.get(name))
         for name in (_NETWORK, *listed, _REFERENCES)
     }
@@ -164,7 +190,7 @@ def _checksum(content: bytes) -> str:
 
 
 def _to_lines(tokens: tuple[str, ...]) -> bytes:
-    return "".join(f"{token}\n" for token in tokens).encode()
+    return "\n".join((*tokens, "")).encode()
 
 
 def _from_lines(content: bytes) -> tuple[str, ...]:

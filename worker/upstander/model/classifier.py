@@ -1,19 +1,27 @@
 """A loaded bundle: texts in, label probabilities out."""
 
+import contextlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import numpy as np
 
 from upstander.errors import ModelError
 from upstander.model.bundle import Bundle
-from upstander.model.prediction import Prediction, blend, predict
+from upstander.model.cuda import CudaSession
+from upstander.model.prediction import Prediction, Predictor, blend, join
+from upstander.model.screen import load_screen
 from upstander.model.session import Session
-from upstander.model.text.encoder import Encoder
+from upstander.model.text.encoder import load_encoder
 
 Device = Literal["auto", "cuda", "cpu"]
 
-_REFERENCE_TOLERANCE = 1e-3
+TOLERANCE, HALF_TOLERANCE = 1e-3, 1e-2
+"""How far a reference text may score from its record, in full and in half precision."""
+
+_GPU_PART_TEXTS = 512
+_ROUNDING = 1e-4
 
 
 class Classifier:
@@ -23,49 +31,68 @@ class Classifier:
         self.bundle = bundle
         self.abusive = bundle.description.mark_abusive()
         self.why_not_cuda: str | None = None
+        self._pair = ThreadPoolExecutor(2)
+        bundles = list(filter(None, (bundle, bundle.partner)))
         if device != "cpu":
             try:
-                self._start("cuda", threads)
+                self._models = [_on_gpu(each, threads) for each in bundles]
+                self.device = "cuda"
                 return
             except ModelError as error:
                 if device == "cuda":
                     raise ModelError(f"cannot use --device cuda: {error}") from error
                 self.why_not_cuda = str(error)
-        self._start("cpu", threads)
+        self._models = [_Model(each, Session(each.network, threads)) for each in bundles]
+        self.device = "cpu"
 
     def predict(self, texts: Sequence[str]) -> Prediction:
-        """Each text's label probabilities, and whether it was unreadable."""
-        return blend([model.predict(texts) for model in self._models])
+        """With a GPU, one thread prepares a part of the texts while another's part is on it."""
+        if self.device == "cpu" or len(texts) <= _GPU_PART_TEXTS:
+            return self._predict(texts)
+        starts = range(0, len(texts), _GPU_PART_TEXTS)
+        parts = (texts[start : start + _GPU_PART_TEXTS] for start in starts)
+        return join(list(self._pair.map(self._predict, parts)))
 
     def verify(self) -> None:
         """Raises ModelError unless the bundle's reference texts still get their scores."""
         for model in self._models:
             model.verify()
 
-    def _start(self, device: Literal["cpu", "cuda"], threads: int) -> None:
-        bundles = filter(None, (self.bundle, self.bundle.partner))
-        self._models = [_Model(each, Session(each.network, device, threads)) for each in bundles]
-        self.device = device
-        self.verify()
+    def _predict(self, texts: Sequence[str]) -> Prediction:
+        return blend([model.predict(texts) for model in self._models])
 
 
 class _Model:
     """One bundle's own network, without its partner."""
 
-    def __init__(self, bundle: Bundle, session: Session) -> None:
-        self._references = bundle.references
-        self._abusive = bundle.description.mark_abusive()
-        self._encoder = Encoder(bundle.description.text, bundle.lexicon)
-        self._session = session
-
-    def predict(self, texts: Sequence[str]) -> Prediction:
-        return predict(texts, self._encoder, self._session.run, self._abusive)
+    def __init__(self, bundle: Bundle, session: Session, tolerance: float = TOLERANCE) -> None:
+        described = bundle.description
+        self._references, self._tolerance = bundle.references, tolerance
+        self.predict = Predictor(
+            load_encoder(described.text, bundle.lexicon),
+            session.run,
+            described.mark_abusive(),
+            load_screen(bundle.screen, described.screening),
+            evidence_from=described.thresholds.review - _ROUNDING,
+            limits=session.limits,
+        ).predict
+        self.verify()
 
     def verify(self) -> None:
-        found, _ = self.predict([reference.text for reference in self._references])
+        found = self.predict([reference.text for reference in self._references]).probabilities
         gap = np.abs(found - [reference.probabilities for reference in self._references]).max()
-        if gap > _REFERENCE_TOLERANCE:
+        if gap > self._tolerance:
             raise ModelError(
                 f"the bundle's reference texts score up to {gap:.4f} away from their recorded "
                 "scores, so text handling or inference differs from where it was exported"
             )
+
+
+def _on_gpu(bundle: Bundle, threads: int) -> _Model:
+    """In half precision if the bundle has that, and if its scores hold on this GPU."""
+    max_tokens = bundle.description.text.max_tokens
+    if bundle.half_network:
+        with contextlib.suppress(ModelError):
+            session = CudaSession(bundle.half_network, threads, max_tokens)
+            return _Model(bundle, session, HALF_TOLERANCE)
+    return _Model(bundle, CudaSession(bundle.network, threads, max_tokens))

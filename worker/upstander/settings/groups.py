@@ -42,7 +42,25 @@ class ModelSettings(Group):
     device: Literal["auto", "cuda", "cpu"] = "auto"
     """auto, cuda or cpu. auto uses CUDA where it works."""
     threads: int = Field(1, ge=1)
-    """CPU threads for inference."""
+    """CPU threads for inference. Keep it within the container's limit."""
+    review_threshold: float | None = Field(None, gt=0, le=1)
+    """The lowest score that goes to review; by default, the bundle's."""
+    flag_threshold: float | None = Field(None, gt=0, le=1)
+    """The lowest score that is flagged; by default, the bundle's."""
+    second_opinion: DirectoryPath | None = None
+    """A second, larger bundle. A doubtful post's score becomes the mean of the two models'."""
+    doubt_from: float = Field(0.2, gt=0, lt=1)
+    """The lowest score that gets a second opinion."""
+    doubt_below: float = Field(0.9, gt=0, le=1)
+    """The score from which a post needs no second opinion."""
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        if (self.review_threshold or 0) > (self.flag_threshold or 1):
+            raise ValueError("review_threshold must not be above flag_threshold")
+        if self.doubt_from >= self.doubt_below:
+            raise ValueError("doubt_from must be below doubt_below")
+        return self
 
 
 class FileSettings(Group):

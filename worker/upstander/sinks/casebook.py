@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from upstander.incidents.case import Case, Episode
 from upstander.incidents.rules import Hit, Rule, Scope, scopes_of
@@ -17,8 +18,7 @@ from upstander.standing import Standing
 from upstander.times import HOUR_MS, now_ms
 
 
-@dataclass(slots=True)
-class CaseEdit:
+class CaseEdit(Struct, gc=False):
     """What to do to one case."""
 
     removed: list[Hit] = field(default_factory=list)
@@ -31,13 +31,16 @@ def edits_for(moves: Iterable[Move]) -> defaultdict[Scope, CaseEdit]:
     """Only `flag` counts, and a post that counts as it did before changes nothing."""
     edits: defaultdict[Scope, CaseEdit] = defaultdict(CaseEdit)
     seen_ms = now_ms()
-    for post_id, before, after in moves:
-        old, new = _hits(post_id, before, seen_ms), _hits(post_id, after, seen_ms)
-        for scope, hit in old.items():
-            if new.get(scope) != hit:
+    for move in moves:
+        old, new = (
+            _hits(move.post_id, move.before, seen_ms),
+            _hits(move.post_id, move.after, seen_ms),
+        )
+        for scope, hit in old:
+            if (scope, hit) not in new:
                 edits[scope].removed.append(hit)
-        for scope, hit in new.items():
-            if old.get(scope) != hit:
+        for scope, hit in new:
+            if (scope, hit) not in old:
                 edits[scope].added.append(hit)
     return edits
 
@@ -45,7 +48,7 @@ def edits_for(moves: Iterable[Move]) -> defaultdict[Scope, CaseEdit]:
 def stage_incident(change: Change, incident: Incident) -> str:
     payload = dump(incident)
     change.put(keys.INCIDENT + incident.incident_id, payload)
-    change.links[keys.INCIDENTS_BY_TARGET + incident.target_id].append(incident.incident_id)
+    change.links.append((keys.INCIDENTS_BY_TARGET + incident.target_id, incident.incident_id))
     return payload
 
 
@@ -68,6 +71,9 @@ class Casebook:
         now = now_ms()
         for key, (scope, edit) in zip(case_keys, edits.items(), strict=True):
             change.expect(key, stored.get(key))
+            if key not in stored and len(edit.added) == 1 and not edit.recovered:
+                change.put(key, dump(Case(edit.added)))  # No rule is met by one post.
+                continue
             case = load_case(stored[key]) if key in stored else Case()
             for episode in edit.recovered:
                 case.recover(episode)
@@ -88,16 +94,16 @@ class Casebook:
             change.due_ms[dump(HeldBack(scope))] = next_due_ms
 
 
-def _hits(post_id: str, standing: Standing | None, seen_ms: int) -> dict[Scope, Hit]:
+def _hits(post_id: str, standing: Standing | None, seen_ms: int) -> list[tuple[Scope, Hit]]:
     if (
         standing is None
         or standing.action != "flag"
         or not standing.author_id
         or not standing.targets
     ):
-        return {}
+        return []
     hit = Hit(standing.counted_ms, post_id, standing.author_id, seen_ms)
-    return dict.fromkeys(scopes_of(standing.author_id, standing.targets), hit)
+    return [(scope, hit) for scope in scopes_of(standing.author_id, standing.targets)]
 
 
 def _ms(hours: float) -> int:

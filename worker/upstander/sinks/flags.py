@@ -1,6 +1,6 @@
 """Adds one post's new standing to a change: its flag, its state and its place in the indexes."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from upstander.records import Event
 from upstander.sinks import keys
@@ -10,7 +10,7 @@ from upstander.standing import Standing, Version
 from upstander.times import to_ms
 
 
-class Move(NamedTuple):
+class Move(Struct, frozen=True, gc=False):
     """A post's standing before and after a change. None is a post that we know nothing of."""
 
     post_id: str
@@ -27,18 +27,20 @@ def standing_after(event: Event, payload: str, version: Version) -> Standing:
 
 def stage(change: Change, move: Move, flag: str | None) -> None:
     """`flag` is the event that stands afterwards, if one does."""
-    post_id, before, after = move
+    post_id, before, after = move.post_id, move.before, move.after
     change.put(keys.POST + post_id, dump(after) if after else None)
-    old_indexes, new_indexes = _indexes(before), _indexes(after)
     if flag or after is None or (before and before.action != "allow"):
         change.put(keys.FLAG + post_id, flag)
-    change.unlinks += [(index, post_id) for index in old_indexes if index not in new_indexes]
-    for index in new_indexes:
-        change.links[index].append(post_id)
+    links = _links(post_id, after)
+    change.links += links
+    if before:
+        change.unlinks += [link for link in _links(post_id, before) if link not in links]
 
 
-def _indexes(standing: Standing | None) -> list[str]:
+def _links(post_id: str, standing: Standing | None) -> list[tuple[str, str]]:
     if standing is None or standing.action == "allow":
         return []
-    indexes = [keys.FLAGS_BY_TARGET + target for target in standing.targets]
-    return [*indexes, keys.FLAGS_BY_AUTHOR + standing.author_id] if standing.author_id else indexes
+    links = [(keys.FLAGS_BY_AUTHOR + standing.author_id, post_id)] if standing.author_id else []
+    for target in standing.targets:
+        links.append((keys.FLAGS_BY_TARGET + target, post_id))
+    return links

@@ -25,7 +25,7 @@ class Sightings(NamedTuple):
     post_ids: Sequence[str]
     notable: set[str]
     """The ids that are reported, edited or deleted. Others matter only if Redis knows them."""
-    sighting: Callable[[int], Sighting]
+    pick: Callable[[Sequence[int]], list[Sighting]]
 
 
 class Ledger:
@@ -78,11 +78,12 @@ class Ledger:
         change.expect(keys.MARKER, self._sinks.watch.marker)
         before = {post_id: load_standing(state) for post_id, state in stored.items()}
         after: dict[str, tuple[Standing, str | None]] = {}
-        for index, post_id in enumerate(batch.post_ids):
-            if post_id in concerned:
-                known = after[post_id][0] if post_id in after else before.get(post_id)
-                if outcome := self._advance(known, batch.sighting(index), change.notices):
-                    after[post_id] = outcome
+        places = itertools.compress(itertools.count(), map(concerned.__contains__, batch.post_ids))
+        for sighting in batch.pick(list(places)):
+            post_id = sighting.post_id
+            known = after[post_id][0] if post_id in after else before.get(post_id)
+            if outcome := self._advance(known, sighting, change.notices):
+                after[post_id] = outcome
         moves = []
         for post_id, (standing, flag) in after.items():
             moves.append(flags.Move(post_id, before.get(post_id), standing))

@@ -65,17 +65,20 @@ class Outbox:
     async def _deliver(self, entry: str, notices: list[Notice], states: dict[str, str]) -> None:
         while True:
             messages = [
-                Message(self._topics[kind], name.encode(), payload.encode() if payload else None)
-                for kind, name, payload in notices
+                Message(
+                    self._topics[it.kind],
+                    it.id.encode(),
+                    it.payload.encode() if it.payload else None,
+                )
+                for it in notices
             ]
             await self._retry(functools.partial(self._producer.publish, messages))
-            for kind, count in Counter(notice.kind for notice in notices).items():
+            for kind, count in Counter([notice.kind for notice in notices]).items():
                 EVENTS.labels(kind).inc(count)
             receipt = Change()
             receipt.done.append(entry)
-            about = {_STATE_PREFIX[kind] + name: (kind, name) for kind, name, _ in notices}
-            for key in about:
-                receipt.expect(key, states.get(key))
+            about = {_STATE_PREFIX[it.kind] + it.id: (it.kind, it.id) for it in notices}
+            receipt.expected = {key: states.get(key, "") for key in about}
             differing = await self._retry(functools.partial(self._store.swap, receipt))
             if not differing:
                 return

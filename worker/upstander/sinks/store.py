@@ -1,19 +1,15 @@
-"""Redis as optimistic transactions: read, plan a change in Python, swap it in atomically.
+"""Redis as optimistic transactions: read, plan a change in Python, swap it in atomically."""
 
-Each call packs its arguments into one string, since the client spends more on sending an
-argument than Redis spends on a key.
-"""
-
+import itertools
 import uuid
-from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from importlib import resources
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
-import msgspec
+from msgspec import Struct
 from redis.asyncio import Redis
 
-from upstander.connections.redis import redis_errors
+from upstander.connections.redis import call, redis_errors
 from upstander.sinks import keys
 from upstander.sinks.losses import ChangeCount
 from upstander.times import DAY_MS, now_ms
@@ -26,7 +22,7 @@ _CHUNK = 500
 T = TypeVar("T")
 
 
-class Notice(NamedTuple):
+class Notice(Struct, frozen=True, gc=False):
     """An event to publish about a post or an incident. No payload makes it a tombstone."""
 
     kind: Literal["post", "incident"]
@@ -42,7 +38,8 @@ class Change:
         self.values: dict[str, str] = {}
         self.ages_ms: dict[str, int] = {}
         """For keys and index members that are restored, how long ago they were written."""
-        self.links: defaultdict[str, list[str]] = defaultdict(list)
+        self.links: list[tuple[str, str]] = []
+        """An index and a member, like `unlinks`."""
         self.unlinks: list[tuple[str, str]] = []
         self.due_ms: dict[str, int] = {}
         """Entries for the pending set, and when each must be looked at."""
@@ -57,6 +54,23 @@ class Change:
         """None deletes the key."""
         self.values[key] = value or ""
 
+    def as_tables(self, keep_ms: int) -> list[str | int]:
+        """In the order and the layout that swap.lua reads."""
+        now, ages = now_ms(), self.ages_ms
+        lives = {key: max(keep_ms - age, 1) for key, age in ages.items() if key in self.values}
+        times = [now - ages.get(member, 0) for _, member in self.links]
+        tables: list[Iterable[Collection[str | int]]] = [
+            *((each, each.values()) for each in (self.expected, self.due_ms, self.values, lives)),
+            zip(*self.unlinks, strict=True),
+            (*zip(*self.links, strict=True), times),
+            [self.done],
+        ]
+        flat: list[str | int] = []
+        for columns in map(list, tables):
+            flat.append(len(columns[0]) if columns else 0)
+            flat += itertools.chain(*columns)
+        return flat
+
 
 def in_chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
     """Redis serves no one else during a change, so a long job is made of short ones."""
@@ -69,29 +83,24 @@ class Store:
         self._changes = ChangeCount()
         self._renew_at_ms = 0
         self._client = client
-        self._read, self._swap = (
-            client.register_script(resources.files(__package__).joinpath(name).read_text("utf-8"))
-            for name in ("read.lua", "swap.lua")
-        )
+        self._swap = resources.files(__package__).joinpath("swap.lua").read_text("utf-8")
 
     async def read(self, names: Sequence[str], prefix: str = "") -> dict[str, str]:
         """The values of the names that exist as keys under the prefix."""
         if not names:
             return {}
         with redis_errors("read"):
-            found = await self._read(args=[prefix, msgspec.msgpack.encode(names)])
-        return dict(zip(found[::2], found[1::2], strict=True))
+            found = await call(self._client, "MGET", *[prefix + name for name in names])
+        return dict(zip(itertools.compress(names, found), filter(None, found), strict=True))
 
     async def swap(self, change: Change) -> list[str]:
         """Makes the change and returns nothing, or makes none and returns the keys that differ."""
-        parts = (change.expected, change.values, change.ages_ms, change.links, change.unlinks)
-        packed = msgspec.msgpack.encode((*parts, change.due_ms, change.done))
+        script = ("EVAL", self._swap, 2, keys.PENDING, keys.CHANGES)
+        tables = change.as_tables(self.keep_ms)
+        limits = [self.keep_ms, now_ms() - self.keep_ms, INDEX_SIZE]
         at_least = self._changes.highest
         with redis_errors("write"):
-            count, differing = await self._swap(
-                [keys.PENDING, keys.CHANGES],
-                [now_ms(), self.keep_ms, INDEX_SIZE, packed],
-            )
+            count, differing = await call(self._client, *script, *limits, *tables)
         self._changes.note(count, at_least)
         if not differing:
             self._changes.note(count + 1, at_least=0)
@@ -113,12 +122,10 @@ class Store:
         """Raises unless every kind of write works. It leaves only the count of changes."""
         change = Change()
         change.put(keys.CHECK, "1")
-        change.links[f"{keys.CHECK}:index"] += ["1", "2"]
+        change.links += [(f"{keys.CHECK}:index", member) for member in "12"]
         cleanup = Change()
         cleanup.put(keys.CHECK, None)
-        cleanup.unlinks += [
-            (index, each) for index, members in change.links.items() for each in members
-        ]
+        cleanup.unlinks += change.links
         await self.swap(change)
         await self.read([keys.CHECK])
         await self.swap(cleanup)

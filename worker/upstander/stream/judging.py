@@ -35,15 +35,20 @@ class JudgedBatch:
         self.deletes = sum(self.posts[index].deleted for index in revised)
         self.notable = {self.post_ids[index] for index in self.verdicts.reported() + revised}
 
-    def sighting(self, index: int) -> Sighting:
-        record = self._sources[index]
-        return Sighting(
-            self.post_ids[index],
-            self.posts[index],
-            self.verdicts[index],
-            Source(record.topic, record.partition, record.offset),
-            believable(record.timestamp) or now_ms(),
-        )
+    def sightings(self, indexes: Sequence[int]) -> list[Sighting]:
+        records = map(self._sources.__getitem__, indexes)
+        return [
+            Sighting(
+                self.post_ids[index],
+                self.posts[index],
+                verdict,
+                Source(record.topic, record.partition, record.offset),
+                believable(record.timestamp) or now_ms(),
+            )
+            for index, record, verdict in zip(
+                indexes, records, self.verdicts.pick(indexes), strict=True
+            )
+        ]
 
     def faults(self) -> list[tuple[Record, Fault]]:
         return [(record, outcome) for record, outcome in self.others if isinstance(outcome, Fault)]

@@ -45,5 +45,5 @@ class Pipeline:
             if faults := batch.faults():
                 producer, topic = self._sinks.producer, self._sinks.settings.dead_letter_topic
                 await self._sinks.retry(lambda: set_aside(producer, topic, faults))
-            await self.ledger.record(Sightings(batch.post_ids, batch.notable, batch.sighting))
+            await self.ledger.record(Sightings(batch.post_ids, batch.notable, batch.sightings))
         self.tally.add(batch)

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from upstander.erasures import Subject, subjects_of
 from upstander.events import retraction_of
 from upstander.incidents.case import Episode
@@ -87,7 +89,7 @@ async def _plan_posts(
     """A post that a replica has changed since it was counted into its cases is counted again."""
     moves = await _stage_posts(sinks, chunk, change)
     since = [
-        move._replace(before=counted[move.post_id]) for move in moves if move.post_id in counted
+        replace(move, before=counted[move.post_id]) for move in moves if move.post_id in counted
     ]
     await sinks.casebook.stage(change, edits_for(since), at_once=True)
 

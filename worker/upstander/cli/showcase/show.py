@@ -8,6 +8,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from upstander.cli import events, terminal
 from upstander.cli.inputs import NumberedPost, Reading
 from upstander.cli.send import publish_posts
@@ -113,7 +115,7 @@ class _Show:
 
     async def _burst(self, harmless: list[NumberedPost]) -> float:
         """The samples go at a pace for reading, so the rate needs a run of its own."""
-        copies = (item._replace(post=Post(item.post.text)) for item in itertools.cycle(harmless))
+        copies = (replace(item, post=Post(item.post.text)) for item in itertools.cycle(harmless))
         started = time.perf_counter()
         for _ in range(_BURST_POSTS // _CHUNK_POSTS):
             await self._send(list(itertools.islice(copies, _CHUNK_POSTS)))

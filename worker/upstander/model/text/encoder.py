@@ -1,21 +1,37 @@
 """A text as the windows of ids that a network reads."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from upstander.model.batching import Windows
 from upstander.model.text.cleaning import clean, split_words
+from upstander.model.text.encoding import BatchEncoder, Encoded
 from upstander.model.text.scripts import Scripts
 from upstander.model.text.settings import (
     RESERVED,
     UNKNOWN,
     Lexicon,
+    SpellingSettings,
     SubwordSettings,
     TextSettings,
     VocabularySettings,
 )
+from upstander.model.text.spelling.speller import Speller
 from upstander.model.text.subwords import Subwords
 from upstander.model.text.tokens import load_cutter
 
 
+def load_encoder(settings: TextSettings, lexicon: Lexicon) -> BatchEncoder:
+    if isinstance(settings, SpellingSettings):
+        return Speller(settings, lexicon)
+    return Encoder(settings, lexicon)
+
+
 class Encoder:
-    def __init__(self, settings: TextSettings, lexicon: Lexicon) -> None:
+    """Reads one text at a time."""
+
+    def __init__(self, settings: VocabularySettings | SubwordSettings, lexicon: Lexicon) -> None:
         self.settings = settings
         self._stop_words = frozenset(lexicon.stop_words)
         self._source = (
@@ -35,6 +51,12 @@ class Encoder:
         if self._scripts.recognise_any(windows):
             return windows
         return None if self._scripts.are_foreign(split_words(text, self._stop_words)) else windows
+
+    def encode_batch(self, texts: Sequence[str]) -> Encoded:
+        found = list(map(self.encode, texts))
+        owners = np.arange(len(texts)).repeat([len(each or ()) for each in found])
+        windows = Windows.of([window for each in found for window in each or ()])
+        return Encoded(windows, owners, np.array([each is None for each in found], np.bool_))
 
 
 class _LookUp:

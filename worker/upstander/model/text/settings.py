@@ -38,15 +38,27 @@ class SubwordSettings(_Settings, frozen=True, tag="subwords"):
     pass
 
 
+class SpellingSettings(_Settings, frozen=True, tag="spellings"):
+    """Words and marks, read through their disguises. The vocabulary has words, then pieces."""
+
+    telling_below: int
+    """The ids below this, reserved ones aside, are of words that are mostly met in abuse."""
+    common_words: int
+    """How many of the first words are also known when they are masked or spaced."""
+    pieces: int
+
+
 VocabularySettings = WordSettings | CharacterSettings | NgramSettings
-TextSettings = VocabularySettings | SubwordSettings
+TextSettings = VocabularySettings | SubwordSettings | SpellingSettings
 
 
 class Lexicon(Struct, frozen=True):
-    """The data behind the settings: a vocabulary and stop words, or else a tokenizer."""
+    """The data behind the settings: each kind needs only some of it."""
 
     vocabulary: tuple[str, ...] = ()
     """A token's id is its position. The reserved tokens come first."""
     stop_words: tuple[str, ...] = ()
     tokenizer: str = ""
     """The content of a Hugging Face tokenizer.json."""
+    alphabet: tuple[str, ...] = ()
+    """The characters that each symbol stands for. A symbol is its position."""

@@ -22,12 +22,16 @@ CHARACTER_MARK = "#"
 _CHUNK = regex.compile(r"\S{1,100}")
 
 
+def window_step(size: int) -> int:
+    """Windows overlap by a fifth, so no phrase is only seen cut."""
+    return size - size // 5
+
+
 def windows(tokens: list[T], size: int) -> list[list[T]]:
-    """Covers the tokens with windows that overlap by a fifth, so no phrase is only seen cut."""
     if len(tokens) <= size:
         return [tokens] if tokens else []
-    overlap = size // 5
-    return [tokens[at : at + size] for at in range(0, len(tokens) - overlap, size - overlap)]
+    step = window_step(size)
+    return [tokens[at : at + size] for at in range(0, len(tokens) - size + step, step)]
 
 
 def load_cutter(settings: VocabularySettings, stop_words: Iterable[str]) -> Cutter:

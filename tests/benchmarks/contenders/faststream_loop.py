@@ -1,0 +1,64 @@
+"""FastStream at its fastest: whole batches, msgspec, no logging, one Redis write a batch."""
+
+import asyncio
+import gc
+import os
+
+import msgspec
+import uvloop
+from aiokafka import AIOKafkaProducer
+from faststream import AckPolicy, Context, FastStream
+from faststream.kafka import KafkaBroker
+from redis.asyncio import Redis
+
+from tests.benchmarks.contenders.bare_loop import Post, event_for, publish
+
+WRITE = """
+for _, flag in ipairs(cmsgpack.unpack(ARGV[1])) do
+  redis.call('SET', 'upstander:flag:' .. flag[1], flag[2], 'EX', '2592000')
+end
+"""
+
+
+def serve(score, batch_size):
+    """`score` gives a list of texts their scores."""
+    names = ("BROKERS", "REDIS_URL", "GROUP", "POSTS_TOPIC", "FLAGS_TOPIC")
+    uvloop.run(_main(score, batch_size, *(os.environ[f"UPSTANDER_{name}"] for name in names)))
+
+
+async def _main(score, batch_size, brokers, redis_url, group, posts_topic, flags_topic):
+    broker = KafkaBroker(brokers, logger=None, request_timeout_ms=130_000)
+    write = Redis.from_url(redis_url, protocol=2).register_script(WRITE)
+    decode = msgspec.json.Decoder(Post).decode
+
+    async def leave_as_it_is(message):
+        return None
+
+    @broker.subscriber(
+        posts_topic,
+        batch=True,
+        max_records=batch_size,
+        group_id=group,
+        auto_offset_reset="earliest",
+        session_timeout_ms=120_000,
+        ack_policy=AckPolicy.ACK,
+        decoder=leave_as_it_is,
+        no_reply=True,
+    )
+    async def moderate(records=Context("message.raw_message")):  # noqa: B008
+        posts = [decode(record.value) for record in records]
+        scores = await asyncio.to_thread(score, [post.text for post in posts])
+        events = [
+            (post, event_for(post, record, each))
+            for post, record, each in zip(posts, records, scores, strict=True)
+            if each >= 0.5
+        ]
+        if events:
+            await publish(producer, flags_topic, events)
+            await write(args=[msgspec.msgpack.encode([(p.id, e.decode()) for p, e in events])])
+
+    options = {"bootstrap_servers": brokers, "acks": "all", "max_batch_size": 2**19}
+    async with AIOKafkaProducer(**options) as producer:
+        gc.freeze()
+        gc.set_threshold(50_000)
+        await FastStream(broker, logger=None).run()

@@ -1,0 +1,63 @@
+"""How the worker's cost moves with the shape of its load, and what it is made of."""
+
+import time
+
+from tests.benchmarks.rig import CONTENDERS, WORKER, Contender, cpu_s, drain_backlog, rig
+from tests.benchmarks.traffic import as_posts, read_traffic, traffic_parser, with_edits
+
+_IDLE_S = 15
+
+
+def longer(texts, times, one_in=1):
+    for number, text in enumerate(texts):
+        extra = times - 1 if number % one_in == 0 else 0
+        yield " ".join([text, *(next(texts) for _ in range(extra))])
+
+
+def idle_share(deployment, traffic):
+    (replica,) = WORKER.start(deployment, as_posts(traffic.texts()))
+    before = cpu_s(replica.process)
+    time.sleep(_IDLE_S)
+    return (cpu_s(replica.process) - before) / _IDLE_S
+
+
+def main():
+    parser = traffic_parser(__doc__)
+    parser.add_argument("--posts", type=int, default=300_000)
+    asked = parser.parse_args()
+    traffic, many = read_traffic(asked), asked.posts
+    texts = traffic.texts
+    bare, modelless = (
+        Contender(("-m", f"{CONTENDERS}.{n}")) for n in ("bare_loop", "without_model")
+    )
+    loads = {
+        "The usual": (WORKER, as_posts(texts()), many),
+        "Ten times the backlog": (WORKER, as_posts(texts()), many * 10),
+        "Two replicas": (WORKER, as_posts(texts()), many, 2),
+        "No targets, so no incidents": (WORKER, as_posts(texts(), targets=False), many),
+        "Revisions, and a tenth of the posts are edits": (
+            WORKER,
+            with_edits(as_posts(texts())),
+            many,
+        ),
+        "Everyday posts alone": (WORKER, as_posts(texts(abusive_share=0)), many),
+        "Every post is abusive": (WORKER, as_posts(texts(abusive_share=1)), many // 3),
+        "Posts 10 times as long": (WORKER, as_posts(longer(texts(0), 10)), many // 5),
+        "Posts 100 times as long": (WORKER, as_posts(longer(texts(0), 100)), many // 50),
+        "One post in 100 is 100 times as long": (WORKER, as_posts(longer(texts(), 100, 100)), many),
+        "No model and no targets": (modelless, as_posts(texts(), targets=False), many),
+        "A bare aiokafka loop with those writes": (bare, as_posts(texts(), targets=False), many),
+    }
+    print("| Load | µs a post | In Redis | Peak MB | Reported |\n|" + " --- |" * 5)
+    with rig() as new_deployment:
+        for name, load in loads.items():
+            with new_deployment() as deployment:
+                cost = drain_backlog(deployment, *load)
+            figures = f"{cost.total_us:.1f} | {cost.redis_us:.1f} | {cost.peak_mb:.0f}"
+            print(f"| {name} | {figures} | {cost.reported:.1%} |", flush=True)
+        with new_deployment() as deployment:
+            print(f"\nIdle, it uses {idle_share(deployment, traffic):.1%} of a core.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""Reading words through their disguises, with the shipped alphabet and a tiny vocabulary."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from upstander.model.bundle import SHIPPED, Bundle
+from upstander.model.evidence import MAX_RANGES, ranges_by_text
+from upstander.model.text.settings import PADDING, Lexicon, SpellingSettings
+from upstander.model.text.spelling.speller import STAND_INS, Speller
+from upstander.model.text.tokens import windows
+
+TELLING = ("idiot", "ass", "loser", "motherfucker")
+WORDS = (
+    *TELLING,
+    "you",
+    "a",
+    "as",
+    "ano",
+    "año",
+    "you're",
+    "tits",
+    "alex",
+    ",",
+    "!",
+    '"',
+    "🖕",
+    "字",
+)
+PIECES = ("idiot-", "-ing")
+VOCABULARY = (*STAND_INS, *WORDS, *PIECES)
+SPELLER = Speller(
+    SpellingSettings(len(STAND_INS) + len(TELLING), len(WORDS), len(PIECES), max_tokens=10),
+    Lexicon(VOCABULARY, alphabet=Bundle.read(SHIPPED).lexicon.alphabet),
+)
+AWKWARD = st.text("idot aysu*.'!@1ñ\u0303\u200b\ud83d🖕字", max_size=40) | st.text()
+
+
+def read(text):
+    return " ".join(VOCABULARY[id_] for id_ in SPELLER.read([text])[0])
+
+
+def quoted(text, *tokens):
+    _, folded = SPELLER.read(["an\u200b earlier one", text])
+    ranges = ranges_by_text(np.array(tokens) + folded.firsts[1], folded)
+    return [text[start:end] for start, end in ranges[1]]
+
+
+@pytest.mark.parametrize(
+    "disguised",
+    [
+        *(
+            "IDIOT",
+            "ídíôt",
+            "1d10t",
+            "id!ot",
+            "idi0000t",
+            "iiidiooot",
+            "id*ot",
+            "i***t",
+            "**idiot**",
+        ),
+        *(
+            "id\u200bi\u2060ot",
+            "i\u0334d\u0334iot",
+            "\u0456d\u0456\u043et",
+            "\uff49\uff44iot",
+            "ɪᴅɪᴏᴛ",
+        ),
+        *("i d i o t", "i.d.i.o.t", "I-D-1-0-T", "i. d. i. o. t", "i  d  i  o  t", "ⓘⓓⓘⓞⓣ"),
+    ],
+)
+def test_a_disguised_word_reads_as_the_plain_one(disguised):
+    assert read(f"you {disguised}, you") == "you idiot , you"
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("You\u2019re 'a' loser!!!", 'you\'re " a " loser !'),
+        ("7175 a55 455", "<number> ass <number>"),
+        ("@ss @lex @idiot", "ass <mention> <mention>"),
+        ("as asssss", "as ass"),
+        ("ano año an\u0303o", "ano año año"),
+        ("idiotas zorbing zorb", "idiot- -ing <unknown>"),
+        ("a l o s e r", "a loser"),
+        ("y o u a i d i o t", "you a idiot"),
+        ("m0therfuuucker motherfumbler", "motherfucker <unknown>"),
+        ("🖕🏽🖕 今日はidiot", "🖕 字 idiot"),
+        (" \u200b\n", ""),
+    ],
+)
+def test_what_is_read(text, tokens):
+    assert read(text) == tokens
+
+
+@given(texts=st.lists(AWKWARD, max_size=6))
+def test_a_text_reads_the_same_in_any_batch(texts):
+    ids, tokens = SPELLER.read(texts)
+    together = np.split(ids, tokens.firsts[1:-1]) if texts else []
+    assert [each.tolist() for each in together] == [SPELLER.read([t])[0].tolist() for t in texts]
+    assert all(PADDING < id_ <= SPELLER.highest_id for id_ in ids)
+
+
+@given(counts=st.lists(st.integers(0, 60), max_size=5))
+def test_windows_are_cut_as_for_any_other_kind_of_text(counts):
+    encoded = SPELLER.encode_batch(["you " * count for count in counts])
+    firsts = np.cumsum([0, *counts]).tolist()
+    expected = [
+        (text, window[0], len(window))
+        for text in range(len(counts))
+        for window in windows(list(range(*firsts[text : text + 2])), 10)
+    ]
+    assert list(zip(encoded.owners, *encoded.windows[1:], strict=True)) == expected
+
+
+def test_evidence_is_in_code_points_of_the_original_text():
+    assert quoted("🌙\u200b you id\u200bi\u2060ot, a l o s e r", 1, 2, 5) == [
+        "you id\u200bi\u2060ot",
+        "l o s e r",
+    ]
+
+
+def test_evidence_is_bounded():
+    assert len(quoted("idiot a " * 100, *range(0, 200, 2))) == MAX_RANGES

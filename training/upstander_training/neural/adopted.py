@@ -1,0 +1,74 @@
+"""A Hugging Face text classifier as a Keras network, with its own weights throughout."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import keras
+from safetensors import safe_open
+
+from upstander.errors import UpstanderError
+from upstander.model.bundle import Description, Thresholds
+from upstander.model.text.settings import Lexicon, SubwordSettings
+from upstander_training import hub
+from upstander_training.neural import pretrained
+from upstander_training.neural.model import KerasModel
+from upstander_training.run import Run
+
+_MAX_TOKENS = 512
+_THRESHOLDS = Thresholds(review=0.5, flag=0.8)
+
+
+class _Head(NamedTuple):
+    """The names of the two layers after the first token's features. KerasHub skips them."""
+
+    hidden: str
+    activation: str
+    last: str
+
+
+_HEADS = {
+    "bert": _Head("bert.pooler.dense", "tanh", "classifier"),
+    "distilbert": _Head("pre_classifier", "relu", "classifier"),
+    "roberta": _Head("classifier.dense", "tanh", "classifier.out_proj"),
+    "xlm-roberta": _Head("classifier.dense", "tanh", "classifier.out_proj"),
+}
+
+
+def adopt(name: str, abusive: Sequence[str]) -> tuple[Run, KerasModel]:
+    config = json.loads((hub.locate(name) / "config.json").read_text("utf-8"))
+    head = _HEADS.get(config.get("model_type"))
+    if not head or "ForSequenceClassification" not in str(config.get("architectures")):
+        raise UpstanderError(
+            f"`{name}` is not a text classifier of a family in {', '.join(_HEADS)}"
+        )
+    named = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
+    labels = tuple(named[key] for key in sorted(named, key=int))
+    overlap = config.get("problem_type") == "multi_label_classification" or len(labels) == 1
+    _check_abusive(abusive, labels, overlap)
+
+    backbone = pretrained.load(name)
+    ids = keras.Input((None,), dtype="int32", name="ids")
+    hidden = _dense(name, head.hidden, head.activation, pretrained.features(backbone, ids)[:, 0])
+    network = keras.Model(ids, _dense(name, head.last, "sigmoid" if overlap else "softmax", hidden))
+    text = SubwordSettings(max_tokens=min(backbone.max_sequence_length, _MAX_TOKENS))
+    described = Description(labels, tuple(abusive), _THRESHOLDS, text, {"adopted_from": name})
+    return Run(described, Lexicon(tokenizer=hub.read_tokenizer(name))), KerasModel(network)
+
+
+def _check_abusive(abusive: Sequence[str], labels: Sequence[str], overlap: bool) -> None:
+    if not abusive or not set(abusive) <= set(labels):
+        raise UpstanderError(
+            f"say which of these labels are abuse with --abusive: {', '.join(labels)}"
+        )
+    if overlap and len(abusive) > 1:
+        raise UpstanderError("this model's labels overlap, so their sum is no score: choose one")
+
+
+def _dense(name: str, layer_name: str, activation: str, inputs: Any) -> Any:
+    with safe_open(hub.locate(name) / "model.safetensors", "numpy") as file:
+        kernel, bias = (file.get_tensor(f"{layer_name}.{part}") for part in ("weight", "bias"))
+    layer = keras.layers.Dense(len(bias), activation)
+    outputs = layer(inputs)
+    layer.set_weights([kernel.T, bias])
+    return outputs

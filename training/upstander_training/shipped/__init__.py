@@ -1,0 +1,1 @@
+"""Builds the shipped model: public sets and the project's examples, a teacher, then a student."""

@@ -1,0 +1,30 @@
+"""`upstander adopt`: a Hugging Face classifier as a bundle."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from upstander.cli.build.export import Name, Out, announce
+from upstander.cli.build.extra import train_extra
+from upstander.cli.build.labelled import split_names
+
+
+def adopt(
+    classifier: Annotated[str, Argument(help="Its name, such as unitary/toxic-bert, or a folder.")],
+    out: Out,
+    abusive: Annotated[
+        list[str] | None, Option(help="Its labels that are abuse. Without this, they are listed.")
+    ] = None,
+    name: Name = None,
+) -> None:
+    """Make a bundle of a Hugging Face text classifier, for --second-opinion or --model."""
+    with train_extra():
+        from upstander_export.card import write_adopted_card
+        from upstander_export.exporting import check_out, checked_bundle, publish
+        from upstander_training.neural import adopted
+
+        check_out(out)
+        run, original = adopted.adopt(classifier, split_names(abusive))
+        bundle, gap = checked_bundle(run, original, name or out.resolve().name)
+        publish(bundle, out, write_adopted_card)
+    announce(bundle, out, gap)

@@ -1,0 +1,25 @@
+"""`upstander label`: a teacher's scores for a file of texts."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from upstander.cli.inputs import Reading
+from upstander.cli.models import load_moderator
+from upstander.cli.score import judged
+from upstander.cli.terminal import print_json_lines
+from upstander.settings.groups import FileSettings, ModelSettings
+
+
+def label(
+    file: Annotated[Path, Argument(help="A file of texts, or - for stdin.")],
+    model_settings: ModelSettings,
+    file_settings: FileSettings,
+) -> None:
+    """Write each text with a model's score for each of its labels, for a student to learn from."""
+    moderator = load_moderator(model_settings)
+    with Reading(file, file_settings) as reading:
+        for batch in reading.batches():
+            pairs = judged(batch, moderator, reading)
+            print_json_lines({"text": item.post.text, **each.categories} for item, each in pairs)

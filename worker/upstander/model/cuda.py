@@ -1,0 +1,90 @@
+"""A session on an NVIDIA GPU. It raises rather than use the CPU, as ONNX Runtime silently would."""
+
+import contextlib
+import ctypes
+import re
+import sys
+import threading
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from upstander.errors import ModelError
+from upstander.model import batching
+from upstander.model.session import INPUT, Session
+from upstander.model.shapes import Shape, Shapes
+from upstander.model.text.settings import UNKNOWN
+
+_PROVIDER = "CUDAExecutionProvider"
+_OPTIONS = {
+    "use_tf32": "0",  # TF32 rounds enough to move scores away from the CPU's.
+    "cudnn_conv_algo_search": "HEURISTIC",  # The default takes seconds for each shape.
+}
+_OUT_OF_MEMORY = re.compile("out of memory|failed to allocate|ALLOC_FAILED|Available memory", re.I)
+
+
+class CudaSession(Session):
+    """Warm in every shape once made. Threads may share it; they take turns on the GPU."""
+
+    limits = batching.GPU
+
+    def __init__(self, network: bytes, threads: int, max_tokens: int) -> None:
+        _load_cuda()
+        super().__init__(network, threads, (_PROVIDER, _OPTIONS))
+        if _PROVIDER not in self._session.get_providers():
+            raise ModelError(
+                "ONNX Runtime could not load CUDA 13 and cuDNN 9; the 'gpu' extra installs them"
+            )
+        self._shapes = Shapes(max_tokens)
+        self._bound: dict[Shape, tuple[Any, Any]] = {}
+        self._turn = threading.Lock()
+        for shape in self._shapes.all:
+            self.run(np.full(shape, UNKNOWN, np.int32))
+
+    def _infer(self, ids: batching.Ids) -> list[batching.Floats]:
+        """After running out of memory, it goes on in smaller shapes, and keeps to them."""
+        parts, width = [], ids.shape[1]
+        while len(ids):
+            shape = self._shapes.fitting(*ids.shape)
+            try:
+                parts.append(self._infer_as(shape, ids[: shape.rows]))
+                ids = ids[shape.rows :]
+            except Exception as error:
+                if not (_OUT_OF_MEMORY.search(str(error)) and self._shapes.give_up(shape)):
+                    raise
+        probabilities, *by_token = map(np.concatenate, zip(*parts, strict=True))
+        return [probabilities, *(each[:, :width] for each in by_token)]
+
+    def _infer_as(self, shape: Shape, ids: batching.Ids) -> list[batching.Floats]:
+        padded = np.zeros(shape, np.int32)
+        padded[:, 0] = UNKNOWN  # A row of nothing but padding would divide by zero.
+        padded[: len(ids), : ids.shape[1]] = ids
+        with self._turn:
+            if shape not in self._bound:
+                self._bound[shape] = self._bind(shape)
+            on_gpu, binding = self._bound[shape]
+            on_gpu.update_inplace(padded)
+            self._session.run_with_iobinding(binding)
+            return [each[: len(ids)].copy() for each in binding.copy_outputs_to_cpu()]
+
+    def _bind(self, shape: Shape) -> tuple[Any, Any]:
+        on_gpu = onnxruntime.OrtValue.ortvalue_from_shape_and_type(list(shape), np.int32, "cuda", 0)
+        binding = self._session.io_binding()
+        binding.bind_ortvalue_input(INPUT, on_gpu)
+        for name in self._outputs:
+            binding.bind_output(name, "cpu")
+        return on_gpu, binding
+
+
+def _load_cuda() -> None:
+    if _PROVIDER not in onnxruntime.get_available_providers():
+        raise ModelError("this build of ONNX Runtime has no CUDA provider; install onnxruntime-gpu")
+    try:
+        status = ctypes.CDLL("libcuda.so.1").cuInit(0)
+    except OSError as error:
+        raise ModelError("no NVIDIA driver was found (libcuda.so.1 is missing)") from error
+    if status:
+        raise ModelError(f"the NVIDIA driver found no usable GPU (CUDA error {status})")
+    with contextlib.redirect_stdout(sys.stderr):  # It prints, and stdout is for results.
+        onnxruntime.preload_dlls()

@@ -1,0 +1,33 @@
+"""From the tokens that a network points at to ranges of the original texts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upstander.model.batching import Indexes, Windows
+from upstander.model.text.spelling.folding import Folded
+
+Ranges = tuple[tuple[int, int], ...]
+
+MAX_RANGES = 20
+_SHARE_OF_HEAVIEST = 0.5
+
+
+def heaviest_tokens(windows: Windows, weights: NDArray[np.float32]) -> Indexes:
+    """`weights` has a row for each window, and zeros for padding."""
+    rows, columns = (weights > _SHARE_OF_HEAVIEST * weights.max(axis=1, keepdims=True)).nonzero()
+    tokens: Indexes = windows.starts[rows] + columns
+    return tokens
+
+
+def ranges_by_text(chosen: Indexes, tokens: Folded) -> dict[int, Ranges]:
+    """Neighbouring tokens make one range. Each text keeps its first MAX_RANGES."""
+    chosen = np.unique(chosen)
+    texts = tokens.firsts.searchsorted(chosen, "right") - 1
+    opens = np.diff(chosen + texts, prepend=-2) > 1
+    firsts, lasts, texts = chosen[opens], chosen[np.roll(opens, -1)], texts[opens]
+    starts = tokens.in_text(tokens.starts[firsts], texts)
+    ends = tokens.in_text(tokens.starts[lasts] + tokens.lengths[lasts] - 1, texts) + 1
+    ranges = tuple(zip(starts.tolist(), ends.tolist(), strict=True))
+    owners, begins, counts = np.unique(texts, return_index=True, return_counts=True)
+    cuts = map(slice, begins.tolist(), (begins + np.minimum(counts, MAX_RANGES)).tolist())
+    return dict(zip(owners.tolist(), map(ranges.__getitem__, cuts), strict=True))

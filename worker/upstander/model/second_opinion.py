@@ -1,0 +1,30 @@
+"""Has a second, larger model look again at the texts that the first is unsure of."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from upstander.model.classifier import Classifier
+from upstander.model.prediction import Prediction, rescale
+
+
+class SecondOpinion(NamedTuple):
+    classifier: Classifier
+    doubt_from: float
+    doubt_below: float
+
+    def revise(self, texts: Sequence[str], first: Prediction, abusive: np.ndarray) -> Prediction:
+        """A doubtful text's score becomes the mean of both models', if both can read it.
+
+        Its categories stay the first model's, scaled so that they still add up.
+        """
+        scores = first.probabilities @ abusive
+        is_doubtful = (scores >= self.doubt_from) & (scores < self.doubt_below) & ~first.unreadable
+        rows = is_doubtful.nonzero()[0]
+        second = self.classifier.predict([texts[row] for row in rows])
+        own = scores[rows]
+        other = np.where(second.unreadable, own, second.probabilities @ self.classifier.abusive)
+        revised = first.probabilities.copy()
+        revised[rows] = rescale(revised[rows], abusive, (own + other) / 2)
+        return first._replace(probabilities=revised)

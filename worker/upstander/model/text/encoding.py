@@ -1,0 +1,25 @@
+"""A batch of texts as the windows that a network reads, whatever the bundle's kind of text."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upstander.model.batching import Indexes, Windows
+from upstander.model.text.spelling.folding import Folded
+
+
+class Encoded(NamedTuple):
+    windows: Windows
+    owners: Indexes
+    """The text of each window, in order. A text without tokens has none."""
+    unreadable: NDArray[np.bool_]
+    tokens: Folded | None = None
+    """Where in its text each of the windows' ids stands, if that is known."""
+
+
+class BatchEncoder(Protocol):
+    highest_id: int
+
+    def encode_batch(self, texts: Sequence[str]) -> Encoded: ...

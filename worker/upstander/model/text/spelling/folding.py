@@ -1,0 +1,137 @@
+"""Texts as one array of symbols, a byte each, cut into words and marks.
+
+A bundle's alphabet says which characters each symbol stands for: `o` for O, ó, the Cyrillic o and
+so on. Each character is one symbol or none, so a place in the array leads back to the text.
+"""
+
+import string
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Symbols = NDArray[np.uint8]
+Places = NDArray[np.intp]
+
+INVISIBLE, TILDE, FOREIGN, GAP, ENYE = 0, 1, 2, ord(" "), ord("~")
+"""A symbol is the ASCII code of its plainest character, where it has one."""
+LETTERS = string.ascii_lowercase + chr(ENYE)
+IN_WORDS = LETTERS + string.digits + "@$*"
+MARKS = '.,?"'
+AMBIGUOUS = {"'": "'\"", "!": "1!", "|": "1 ", "#": "* "}
+"""What each is read as between two letters, and elsewhere."""
+
+SEPARATOR = " " * 8
+"""Around each text. Reading eight bytes from within a word never leaves the array."""
+
+_WORD, _UNDECIDED = 255, 254
+RESERVED_SYMBOLS = frozenset(
+    [
+        INVISIBLE,
+        TILDE,
+        FOREIGN,
+        GAP,
+        _WORD,
+        _UNDECIDED,
+        *"".join([IN_WORDS, MARKS, *AMBIGUOUS]).encode(),
+    ]
+)
+"""Each of the other bytes may stand for an emoji."""
+
+
+def translation(pairs: dict[str, str]) -> bytes:
+    """A table for `translate` that turns each character of a key into the value."""
+    sources = "".join(pairs)
+    results = "".join(result * len(group) for group, result in pairs.items())
+    return bytes.maketrans(sources.encode("latin-1"), results.encode("latin-1"))
+
+
+def translate(symbols: Symbols, table: bytes) -> Symbols:
+    """Faster than indexing, which would first widen each byte to eight."""
+    return np.frombuffer(bytearray(symbols.data).translate(table), np.uint8)
+
+
+_CLASSES = translation({IN_WORDS: chr(_WORD), "".join(AMBIGUOUS): chr(_UNDECIDED)})
+_INSIDE, _OUTSIDE = (
+    translation({symbol: readings[side] for symbol, readings in AMBIGUOUS.items()})
+    for side in (0, 1)
+)
+
+
+class Folded(NamedTuple):
+    symbols: Symbols
+    starts: Places
+    """Of each token among the symbols. A run of one mark is one token."""
+    lengths: Places
+    """1 for a mark, however often it is repeated."""
+    firsts: Places
+    """Each text's first token, and after them the number of tokens."""
+    origins: Places
+    """Where each text starts, counting its invisible characters too."""
+    hidden: Places
+    """For each invisible character, the number of symbols before it."""
+
+    def spell(self, token: int) -> bytes:
+        start = self.starts.item(token)
+        return self.symbols[start : start + self.lengths.item(token)].tobytes()
+
+    def in_text(self, places: Places, texts: Places) -> Places:
+        """Places among the symbols, as code points of the texts that they lie in."""
+        return places + self.hidden.searchsorted(places, "right") - self.origins[texts]
+
+
+class Folder:
+    def __init__(self, alphabet: Sequence[str]) -> None:
+        """`alphabet` has the characters of each symbol. Any other character is FOREIGN."""
+        self._table = np.full(sys.maxunicode + 1, FOREIGN, np.uint8)
+        for symbol, characters in enumerate(alphabet):
+            self._table[_code_points(characters)] = symbol
+
+    def fold(self, texts: Sequence[str]) -> Folded:
+        sizes = np.fromiter(map(len, ("", *texts)), np.intp, len(texts) + 1)
+        origins = (sizes + len(SEPARATOR)).cumsum()
+        symbols = self._table.take(_code_points(SEPARATOR.join(("", *texts, ""))))
+        symbols, invisible = _without_invisible(symbols)
+        starts, lengths = _cut(_classify(symbols))
+        firsts = starts.searchsorted(origins - invisible.searchsorted(origins))
+        hidden = invisible - np.arange(len(invisible))
+        return Folded(symbols, starts, lengths, firsts, origins, hidden)
+
+
+def _code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def _without_invisible(symbols: Symbols) -> tuple[Symbols, Places]:
+    """Accents count as invisible, but for the tilde of ñ: año is not ano."""
+    is_visible = symbols > TILDE
+    invisible = (~is_visible).nonzero()[0]
+    if not len(invisible):
+        return symbols, invisible
+    under_tildes = invisible[symbols[invisible] == TILDE] - 1
+    symbols[under_tildes[symbols[under_tildes] == ord("n")]] = ENYE
+    return symbols[is_visible], invisible
+
+
+def _classify(symbols: Symbols) -> Symbols:
+    """One class for all that words are made of. Settles the ambiguous symbols, in place."""
+    classes = translate(symbols, _CLASSES)
+    at = (classes == _UNDECIDED).nonzero()[0]
+    is_inside = (classes[at - 1] == _WORD) & (classes[at + 1] == _WORD)
+    found = symbols[at]
+    symbols[at] = settled = np.where(
+        is_inside, translate(found, _INSIDE), translate(found, _OUTSIDE)
+    )
+    classes[at] = np.where(is_inside, _WORD, settled)
+    return classes
+
+
+def _cut(classes: Symbols) -> tuple[Places, Places]:
+    before, after = classes[:-1], classes[1:]
+    changes = before != after
+    starts = (changes & (after != GAP)).nonzero()[0]
+    lengths = (changes & (before != GAP)).nonzero()[0] - starts
+    starts += 1
+    return starts, np.where(classes.take(starts) == _WORD, lengths, 1)

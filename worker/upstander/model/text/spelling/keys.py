@@ -1,0 +1,115 @@
+"""Runs of symbols as 64-bit keys, and a table that looks thousands of keys up in one step."""
+
+import string
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upstander.model.batching import Ids
+from upstander.model.text.settings import UNKNOWN
+from upstander.model.text.spelling.folding import (
+    ENYE,
+    SEPARATOR,
+    Places,
+    Symbols,
+    translate,
+    translation,
+)
+
+Keys = NDArray[np.uint64]
+
+KEY_BYTES = 8
+
+LOOSELY = translation(
+    {"0": "o", "1ly": "i", "2z5$": "s", "3": "e", "4@": "a", "69": "g", "7": "t", "8": "b"}
+    | {"v": "u", "k": "c", chr(ENYE): "n"}
+)
+"""Leet as letters, and the letters that are written for each other as one."""
+
+_LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(KEY_BYTES + 1)], np.uint64)
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_SLOTS_PER_KEY_LOG2 = 4
+_IS_LETTER = bytes(chr(symbol) in string.ascii_lowercase for symbol in range(256))
+
+
+class Runs(NamedTuple):
+    """Words in an array of symbols that has eight more after the last of them."""
+
+    symbols: Symbols
+    starts: Places
+    lengths: Places
+
+    def only(self, chosen: Places) -> Self:
+        return self._replace(starts=self.starts[chosen], lengths=self.lengths[chosen])
+
+    def keys(self) -> Keys:
+        """From each word's first eight symbols and its last eight."""
+        keys = self.read(self.starts) & _LOW_BYTES.take(self.lengths, mode="clip")
+        long = (self.lengths > KEY_BYTES).nonzero()[0]
+        lengths = self.lengths[long]
+        tails = self.read(self.starts[long] + lengths - KEY_BYTES)
+        keys[long] += (tails + lengths.astype(np.uint64)) * _SCRAMBLE
+        return keys
+
+    def piece_keys(self, sizes: Places) -> Keys:
+        """A row for each size: of the words' first symbols, or their last if it is negative."""
+        sizes = sizes[:, None]
+        places = self.starts + (sizes < 0) * np.maximum(self.lengths + sizes, 0)
+        pieces = self.read(places) & _LOW_BYTES[abs(sizes)]
+        return np.where(self.lengths >= abs(sizes), sided(pieces, is_last=sizes < 0), 0)
+
+    def read(self, places: Places) -> Keys:
+        """The eight symbols from each place on, as one number."""
+        count = len(self.symbols) - KEY_BYTES + 1
+        found: Keys = np.ndarray(count, "<u8", self.symbols, strides=1)[places]
+        return found
+
+    def packed(self) -> Self:
+        """The same words, side by side in an array of their own."""
+        starts = self.lengths.cumsum() - self.lengths
+        places = (self.starts - starts).repeat(self.lengths)
+        symbols = self.symbols.take(places + np.arange(len(places)))
+        return self._replace(symbols=symbols, starts=starts)
+
+    def have(self, is_wanted: Symbols) -> NDArray[np.bool_]:
+        """For packed words, whether each has one of the wanted symbols."""
+        return np.logical_or.reduceat(is_wanted, self.starts)
+
+    def have_letters(self) -> NDArray[np.bool_]:
+        return self.have(translate(self.symbols, _IS_LETTER))
+
+    def loosened(self) -> Self:
+        """Packed words, spelt LOOSELY and with no symbol twice in a row."""
+        symbols = translate(self.symbols, LOOSELY)
+        is_kept = symbols != ord("'")
+        is_kept[1:] &= symbols[1:] != symbols[:-1]
+        is_kept[self.starts] = True
+        lengths = np.add.reduceat(is_kept, self.starts, dtype=np.intp)
+        padded = np.frombuffer(symbols[is_kept].tobytes() + SEPARATOR.encode(), np.uint8)
+        return type(self)(padded, lengths.cumsum() - lengths, lengths)
+
+
+def sided(keys: Keys, is_last: NDArray[np.bool_]) -> Keys:
+    """Keeps the letters that end a word apart from the same letters at its start."""
+    marked: Keys = keys << np.uint64(1) | is_last.astype(np.uint64)
+    return marked
+
+
+class Index:
+    """Each key has one slot. Of keys that share one, the first is kept and the others are not."""
+
+    def __init__(self, keys: Keys, ids: Places) -> None:
+        bits = len(keys).bit_length() + _SLOTS_PER_KEY_LOG2
+        self._shift = np.uint64(64 - bits)
+        self._ids = np.zeros(2**bits, np.int32)
+        self._ids[self._slots(keys)[::-1]] = ids[::-1]
+        self._keys = np.zeros(ids.max(initial=0) + 1, np.uint64)
+        self._keys[ids] = keys
+
+    def find(self, keys: Keys, missing: int = UNKNOWN) -> Ids:
+        ids = self._ids.take(self._slots(keys))
+        return np.where((self._keys.take(ids) == keys) & (ids > 0), ids, np.int32(missing))
+
+    def _slots(self, keys: Keys) -> NDArray[np.int64]:
+        return (keys * _SCRAMBLE >> self._shift).view(np.int64)
