@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 import keras
+import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
@@ -54,7 +55,9 @@ def _one_minus_erf(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     """Exact GELU is written with Erfc, which ONNX lacks."""
     one, erf = f"{node.name}/one", f"{node.name}/erf"
     return [
-        helper.make_node("Constant", [], [one], value_float=1.0),
+        helper.make_node(
+            "Constant", [], [one], value=numpy_helper.from_array(np.ones((), np.float32))
+        ),
         helper.make_node("Erf", node.input, [erf]),
         helper.make_node("Sub", [one, erf], node.output),
     ]

@@ -14,6 +14,10 @@ def longer(texts, times, one_in=1):
         yield " ".join([text, *(next(texts) for _ in range(extra))])
 
 
+def with_numbers(post):
+    return {k: int(v.partition("-")[2]) if k.endswith("id") else v for k, v in post.items()}
+
+
 def idle_share(deployment, traffic):
     (replica,) = WORKER.start(deployment, as_posts(traffic.texts()))
     before = cpu_s(replica.process)
@@ -40,6 +44,7 @@ def main():
             with_edits(as_posts(texts())),
             many,
         ),
+        "Ids are numbers": (WORKER, map(with_numbers, as_posts(texts())), many),
         "Everyday posts alone": (WORKER, as_posts(texts(abusive_share=0)), many),
         "Every post is abusive": (WORKER, as_posts(texts(abusive_share=1)), many // 3),
         "Posts 10 times as long": (WORKER, as_posts(longer(texts(0), 10)), many // 5),

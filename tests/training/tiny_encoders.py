@@ -38,6 +38,8 @@ def write_classifier(folder, labels, **config):
         "architectures": ["BertForSequenceClassification"],
         "id2label": dict(enumerate(labels)),
     }
+    (folder / "tokenizer.json").unlink()  # As in toxic-bert.
+    (folder / "vocab.txt").write_text("\n".join(VOCABULARY))
     settings.write_text(json.dumps(json.loads(settings.read_text()) | config))
     return folder
 

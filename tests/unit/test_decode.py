@@ -19,7 +19,7 @@ UNAVAILABLE = "__debezium_unavailable_value"
 def decode(value, key=None, headers=(), value_format="json", only=None, deleted_when=None, **paths):
     raw = json.dumps(value).encode() if isinstance(value, dict) else value
     record = SimpleNamespace(value=raw, key=key, headers=headers)
-    return Decoder(Layout(value_format, paths, only, deleted_when), 2**20).decode(record)
+    return Decoder(Layout(value_format, paths, only, deleted_when), 2**20).decode_all([record])[0]
 
 
 def test_ids_may_be_numbers_and_unknown_fields_are_ignored():

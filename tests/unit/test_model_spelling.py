@@ -12,29 +12,14 @@ from upstander.model.text.spelling.speller import STAND_INS, Speller
 from upstander.model.text.tokens import windows
 
 TELLING = ("idiot", "ass", "loser", "motherfucker")
-WORDS = (
-    *TELLING,
-    "you",
-    "a",
-    "as",
-    "ano",
-    "año",
-    "you're",
-    "tits",
-    "alex",
-    ",",
-    "!",
-    '"',
-    "🖕",
-    "字",
-)
+WORDS = (*TELLING, "you", "a", "as", "ano", "año", "you're", "tits", "alex", *',.!"🖕字')
 PIECES = ("idiot-", "-ing")
 VOCABULARY = (*STAND_INS, *WORDS, *PIECES)
 SPELLER = Speller(
     SpellingSettings(len(STAND_INS) + len(TELLING), len(WORDS), len(PIECES), max_tokens=10),
     Lexicon(VOCABULARY, alphabet=Bundle.read(SHIPPED).lexicon.alphabet),
 )
-AWKWARD = st.text("idot aysu*.'!@1ñ\u0303\u200b\ud83d🖕字", max_size=40) | st.text()
+AWKWARD = st.text("idot aysu*.-#\u043e'!@1ñ\u0303\u200b\ud83d🖕字", max_size=40) | st.text()
 
 
 def read(text):
@@ -68,6 +53,7 @@ def quoted(text, *tokens):
             "\uff49\uff44iot",
             "ɪᴅɪᴏᴛ",
         ),
+        *("id_ot", "id--t", "id.ot", "id-iot", "id##t", "*diot", "1d*0t", "!diot", "i*d*i*o*t"),
         *("i d i o t", "i.d.i.o.t", "I-D-1-0-T", "i. d. i. o. t", "i  d  i  o  t", "ⓘⓓⓘⓞⓣ"),
     ],
 )
@@ -85,6 +71,9 @@ def test_a_disguised_word_reads_as_the_plain_one(disguised):
         ("ano año an\u0303o", "ano año año"),
         ("idiotas zorbing zorb", "idiot- -ing <unknown>"),
         ("a l o s e r", "a loser"),
+        ("you!idiot!a", "you idiot a"),
+        ("you-a you.a", "you a you . a"),
+        ("\u0441\u043e\u043a \u0430\u043f\u043e \u0442\u0456\u0442\u0455", "字 字 tits"),
         ("y o u a i d i o t", "you a idiot"),
         ("m0therfuuucker motherfumbler", "motherfucker <unknown>"),
         ("🖕🏽🖕 今日はidiot", "🖕 字 idiot"),

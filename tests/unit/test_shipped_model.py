@@ -32,6 +32,8 @@ def judge():
         'Someone sent me "you brainless toad" today. Could a moderator help?',
         "Locker 7175, invoice 5417, build 9f4a55e.",
         "Este año pinté de negro el cono del jardín.",
+        "I am a gay man.",
+        "I am proud to be a black woman.",
         "Seats A B C D are free",
         "@sam you 💐💐",
     ],
@@ -49,6 +51,7 @@ def test_what_only_looks_like_abuse_is_allowed(judge, text):
         "you are a r\u043ett\u0435n l\u043es\u0435r",
         "you're a s c u m b a g",
         "Nobody wants you here, do everyone a favour and disappear.",
+        "you are a c***",
         "Eres un inútil y nadie te soporta.",
         f"今日はいい天気ですね。散歩に行きましょう。{INSULT}",
     ],
@@ -118,6 +121,7 @@ def test_an_insult_is_found_anywhere_in_a_long_post(judge):
     [
         "今日はいい天気ですね",
         "Сегодня вечером мы пойдём в парк с собакой",  # noqa: RUF001
+        "Γεια σου, τι κάνεις;",  # noqa: RUF001
         "Die Katze schläft seit heute Morgen auf dem dicken Kissen",
         "Je ne sais pas encore si nous viendrons demain soir",
     ],

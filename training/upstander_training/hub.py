@@ -1,12 +1,16 @@
 """Finds a pretrained encoder's files, in a folder or on Hugging Face."""
 
 import functools
+import json
 from pathlib import Path
+from typing import Any
 
 from upstander.errors import UpstanderError
 
 _TOKENIZER = "tokenizer.json"
-_FILES = ("config.json", _TOKENIZER, "model.safetensors")
+_WORD_PIECES, _TOKENIZER_CONFIG = "vocab.txt", "tokenizer_config.json"
+_REQUIRED = ("config.json", "model.safetensors")
+_BERT_MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
 @functools.cache
@@ -14,7 +18,8 @@ def locate(name_or_folder: str) -> Path:
     """A folder with the encoder's files. None of them is a pickle or code."""
     given = Path(name_or_folder).expanduser()
     folder = given.resolve() if given.is_dir() else _download(name_or_folder)
-    if missing := [name for name in _FILES if not (folder / name).is_file()]:
+    tokenizer = _WORD_PIECES if (folder / _WORD_PIECES).is_file() else _TOKENIZER
+    if missing := [name for name in (*_REQUIRED, tokenizer) if not (folder / name).is_file()]:
         raise UpstanderError(
             f"the encoder `{name_or_folder}` has no {' or '.join(missing)}; "
             "Transformers' `save_pretrained` writes these for a model and its tokenizer"
@@ -23,14 +28,54 @@ def locate(name_or_folder: str) -> Path:
 
 
 def read_tokenizer(name_or_folder: str) -> str:
-    return (locate(name_or_folder) / _TOKENIZER).read_text("utf-8")
+    """The content of its tokenizer.json. Older BERT models come without, and get their own."""
+    folder = locate(name_or_folder)
+    if (folder / _TOKENIZER).is_file():
+        return (folder / _TOKENIZER).read_text("utf-8")
+    config = folder / _TOKENIZER_CONFIG
+    options = json.loads(config.read_text("utf-8")) if config.is_file() else {}
+    pieces = (folder / _WORD_PIECES).read_text("utf-8").removesuffix("\n").split("\n")
+    return json.dumps(_bert_tokenizer({piece: n for n, piece in enumerate(pieces)}, options))
+
+
+def _bert_tokenizer(ids: dict[str, int], options: dict[str, Any]) -> dict[str, Any]:
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    markers = [each for each in _BERT_MARKERS if each in ids]
+    return {
+        "version": "1.0",
+        "added_tokens": [{"id": ids[m], "content": m, "special": True, **flags} for m in markers],
+        "normalizer": {
+            "type": "BertNormalizer",
+            "clean_text": True,
+            "handle_chinese_chars": options.get("tokenize_chinese_chars", True),
+            "strip_accents": options.get("strip_accents"),
+            "lowercase": options.get("do_lower_case", True),
+        },
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {
+            "type": "BertProcessing",
+            "sep": ["[SEP]", ids["[SEP]"]],
+            "cls": ["[CLS]", ids["[CLS]"]],
+        },
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": ids,
+        },
+    }
 
 
 def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(name, allow_patterns=list(_FILES)))
+        return Path(
+            snapshot_download(
+                name, allow_patterns=[*_REQUIRED, _TOKENIZER, _WORD_PIECES, _TOKENIZER_CONFIG]
+            )
+        )
     except Exception as error:  # Its errors, and its HTTP client's, share no base class.
         cause = str(error).strip().partition("\n")[0]
         raise UpstanderError(

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -49,15 +49,21 @@ class Decoder:
             return self._delete({}, record)
         if len(value) > self._max_record_bytes:
             return Fault("too_large", f"{len(value):,} bytes, past max_record_bytes")
-        if self._is_standard:
-            # A shortcut that gives what `_read` would, five times faster.
-            try:
-                post = _decode_clean_post(value)
-                if not post.deleted:
-                    return post
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                pass
         return self._read(value, record)
+
+    def decode_all(self, records: Iterable[Record]) -> list[Outcome]:
+        """What `decode` gives for each. A record in the plain post format takes a shortcut."""
+        if not self._is_standard:
+            return list(map(self.decode, records))
+        outcomes: list[Outcome] = []
+        for record in records:
+            value = record.value or b""
+            try:
+                post = _decode_clean_post(value) if len(value) <= self._max_record_bytes else None
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                post = None
+            outcomes.append(self.decode(record) if post is None or post.deleted else post)
+        return outcomes
 
     def id_of(self, post: Post, record: Record) -> str:
         if post.id is None:

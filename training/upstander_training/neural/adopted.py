@@ -48,10 +48,11 @@ def adopt(name: str, abusive: Sequence[str]) -> tuple[Run, KerasModel]:
     _check_abusive(abusive, labels, overlap)
 
     backbone = pretrained.load(name)
+    encoder = _with_exact_gelu(backbone) if config.get("hidden_act") == "gelu" else backbone
     ids = keras.Input((None,), dtype="int32", name="ids")
-    hidden = _dense(name, head.hidden, head.activation, pretrained.features(backbone, ids)[:, 0])
+    hidden = _dense(name, head.hidden, head.activation, pretrained.features(encoder, ids)[:, 0])
     network = keras.Model(ids, _dense(name, head.last, "sigmoid" if overlap else "softmax", hidden))
-    text = SubwordSettings(max_tokens=min(backbone.max_sequence_length, _MAX_TOKENS))
+    text = SubwordSettings(verbatim=True, max_tokens=min(backbone.max_sequence_length, _MAX_TOKENS))
     described = Description(labels, tuple(abusive), _THRESHOLDS, text, {"adopted_from": name})
     return Run(described, Lexicon(tokenizer=hub.read_tokenizer(name))), KerasModel(network)
 
@@ -63,6 +64,21 @@ def _check_abusive(abusive: Sequence[str], labels: Sequence[str], overlap: bool)
         )
     if overlap and len(abusive) > 1:
         raise UpstanderError("this model's labels overlap, so their sum is no score: choose one")
+
+
+def _with_exact_gelu(backbone: keras.Model) -> keras.Model:
+    """KerasHub's BERT approximates it, which moves the scores."""
+    from keras_hub.layers import TransformerEncoder  # Slow to import.
+
+    def remade(layer: keras.Layer) -> keras.Layer:
+        if not isinstance(layer, TransformerEncoder):
+            return layer
+        return TransformerEncoder.from_config(layer.get_config() | {"activation": "gelu"})
+
+    plain = keras.Model(backbone.input, backbone.output)
+    exact = keras.models.clone_model(plain, clone_function=remade)
+    exact.set_weights(plain.get_weights())
+    return exact
 
 
 def _dense(name: str, layer_name: str, activation: str, inputs: Any) -> Any:

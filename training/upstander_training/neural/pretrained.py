@@ -30,10 +30,7 @@ def features(backbone: keras.Model, ids: Any) -> Any:
         "segment_ids": ops.zeros_like(ids),
     }
     found = backbone({name: offered[name] for name in backbone.input})
-    if not isinstance(found, dict):
-        return found
-    backbone.pooled_dense.trainable = False  # It is not used, so it would get no gradient.
-    return found["sequence_output"]
+    return found["sequence_output"] if isinstance(found, dict) else found
 
 
 def load(name: str, **options: object) -> keras.Model:
@@ -46,4 +43,6 @@ def load(name: str, **options: object) -> keras.Model:
         raise UpstanderError(f"cannot load `{name}` as a {_FAMILIES} encoder: {error}") from error
     if not hasattr(backbone, "max_sequence_length"):
         raise UpstanderError(f"`{name}` is not a {_FAMILIES} encoder")
+    if hasattr(backbone, "pooled_dense"):
+        backbone.pooled_dense.trainable = False  # It is not used, so it would get no gradient.
     return backbone

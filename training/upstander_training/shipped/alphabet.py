@@ -49,24 +49,27 @@ _PUNCTUATION = {
     '"': "“”„«»",
     "'": "‘’`´ʼ",
     "?": "¿",
-    "!": "¡",
     ".": "…;",
     "#": "%",
     "*": "∗✱",
-    " ": "~™",
+    " ": "~™¡",
+    folding.DASH: "-_–—",
     chr(folding.ENYE): "ñÑ",
     chr(folding.TILDE): "\N{COMBINING TILDE}",
 }
 _GIVEN = {
     character: symbol
-    for symbol, characters in (*LOOK_ALIKES.items(), *_PUNCTUATION.items())
+    for symbol, characters in (
+        *((k.upper(), v) for k, v in LOOK_ALIKES.items()),
+        *_PUNCTUATION.items(),
+    )
     for character in characters
 }
 _NAMED_LETTER = re.compile(r"(?:.* )?LATIN .*?LETTER (?:SMALL CAPITAL )?([A-Z])(?: WITH .*)?")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{M}\p{Emoji_Modifier}\p{Cf}]")
 _EMOJI = regex.compile(r"\p{Extended_Pictographic}")
 _GAP = regex.compile(r"[\p{Z}\p{P}\p{S}\p{Cc}]")
-_PLAIN = {*folding.IN_WORDS, *folding.MARKS, *folding.AMBIGUOUS}
+_PLAIN = {*folding.IN_WORDS.lower(), *folding.MARKS, *folding.AMBIGUOUS}
 _ANY_EMOJI = "emoji"
 
 

@@ -39,7 +39,7 @@ def build(data: Path, work: Path, encoder: str, epochs: int, say: Say) -> None:
     known = prior_knowledge(vocabulary, teaching.meanings(vocabulary.words()), glove)
     dealer = Epochs(lessons, targets, Speller(vocabulary.settings, vocabulary.lexicon))
     say(f"Training the student, which knows {len(known):,} words and pieces")
-    learned = Study(known, vocabulary.stems(), dealer.steps * epochs).run(dealer, epochs, say)
+    learned = Study(known, vocabulary, dealer.steps * epochs).run(dealer, epochs, say)
     texts = Counter(lesson.source for lesson in lessons)
     facts = {"recipe": "distilled", "teacher": encoder, "epochs": epochs, "training_texts": texts}
     run, model = finish(learned, vocabulary, left_out, facts)
@@ -51,7 +51,9 @@ def vocabulary_for(lessons: Sequence[Lesson], scores: Floats, data: Path) -> Voc
     rows = [row for row, lesson in enumerate(lessons) if own.is_example(lesson)] * _VARIED_COPIES
     varier = Varier(lessons, scores)
     texts = [lesson.text for lesson in lessons] + [varier.swap_words(lessons[row]) for row in rows]
-    return choose_vocabulary(texts, np.append(scores, scores[rows]), _real_words(data))
+    return choose_vocabulary(
+        texts, np.append(scores, scores[rows]), _real_words(data), own.foul_words()
+    )
 
 
 def _real_words(data: Path) -> Iterator[str]:

@@ -25,8 +25,9 @@ from upstander_training.shipped.vocabulary import Vocabulary
 
 _WRONGLY_REPORTED, _WRONGLY_FLAGGED = 0.012, 0.004
 """The most of harmless everyday posts, in either language, that the thresholds let through."""
-_LOWEST = Thresholds(review=0.35, flag=0.8)
+_LOWEST = Thresholds(review=0.35, flag=0.75)
 _SCREEN_SHARE = 0.25
+_HIGHEST_GATE = 0.05  # Below rudeness, which the network ranks better than the screen does.
 _LOST_AT_THE_GATE = 0.001
 """The share of the texts that the network would report which the screen may clear."""
 
@@ -55,7 +56,8 @@ def finish(
     ungated, screened = score(0), score(np.inf)
     harmless = [ungated[(sources == name) & is_settled & ~is_abusive] for name in EVERYDAY]
     thresholds = _thresholds(harmless)
-    gate = round(float(np.quantile(screened[ungated >= thresholds.review], _LOST_AT_THE_GATE)), 4)
+    safe_gate = np.quantile(screened[ungated >= thresholds.review], _LOST_AT_THE_GATE)
+    gate = round(min(float(safe_gate), _HIGHEST_GATE), 4)
     measured = {
         "left_out_auc": _auc_by_source(
             *(a[is_labelled] for a in (sources, is_abusive, score(gate)))

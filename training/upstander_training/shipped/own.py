@@ -1,5 +1,6 @@
 """Reads the project's own examples and labels. A language model wrote all of them."""
 
+import re
 from pathlib import Path
 
 from upstander_training.shipped.lessons import Bounds, Kind, Lesson
@@ -8,6 +9,7 @@ from upstander_training.shipped.public import Lessons, read_json_lines
 EXAMPLES = Path(__file__).parent / "examples"
 LANGUAGES = ("en", "es")
 
+_FOUL = re.compile("insult|swear|slur|obscene")
 _HELD_OUT = "held_out.tsv"
 _ABUSIVE: Bounds = (0.98, 0.997)
 _ABUSE_OF_THE_ABSENT: Bounds = (0.6, 0.9)  # The tweets' abuse is mostly of public figures.
@@ -64,9 +66,17 @@ def is_foreign(lesson: Lesson) -> bool:
 
 def swaps(language: str) -> dict[str, list[str]]:
     """For some words, a group of others that can stand in their place."""
-    lines = (EXAMPLES / language / "swaps.txt").read_text("utf-8").splitlines()
-    groups = [line.split() for line in lines if not line.startswith("#")]
-    return {word: group for group in groups for word in group}
+    return {word: group for group in _groups(language).values() for word in group}
+
+
+def foul_words() -> list[str]:
+    groups = [each for language in LANGUAGES for each in _groups(language).items()]
+    return [word for title, group in groups if _FOUL.search(title) for word in group]
+
+
+def _groups(language: str) -> dict[str, list[str]]:
+    lines = list(filter(None, (EXAMPLES / language / "swaps.txt").read_text("utf-8").splitlines()))
+    return dict(zip(lines[::2], map(str.split, lines[1::2]), strict=True))
 
 
 def _everyday(root: Path, language: str) -> Lessons:

@@ -17,7 +17,8 @@ def reader(dropout: float) -> keras.Model:
     """From word vectors to logits: of abuse and of its kinds, and of each token being evidence.
 
     A token first meets its neighbours, and then those further off and a summary of the window,
-    which is where a denial, a report or "I" can overrule an insult.
+    which is where a denial, a report or "I" can overrule an insult. Only the highest
+    features are pooled, so harmless text does not dilute abuse.
     """
     vectors, present = keras.Input((None, WIDTH)), keras.Input((None, 1))
     near = (
@@ -27,13 +28,12 @@ def reader(dropout: float) -> keras.Model:
     summary = ops.max(near, axis=1)
     far = layers.Dense(WIDTH, use_bias=False)(_with_neighbours(near, 2))
     far = ops.relu(far + ops.expand_dims(layers.Dense(WIDTH)(summary), 1)) * present
-    mean = ops.sum(far, axis=1) / ops.sum(present, axis=1)
-    pooled = layers.Dropout(dropout)(ops.concatenate([summary, ops.max(far, axis=1), mean], -1))
+    pooled = layers.Dropout(dropout)(ops.concatenate([summary, ops.max(far, axis=1)], -1))
     hidden = layers.Dense(_HEAD_WIDTH, activation="relu")(pooled)
     outputs = {
         "abuse": layers.Dense(1, name="abuse")(hidden),
         "kinds": layers.Dense(len(KINDS))(hidden),
-        "evidence": layers.Dense(1)(near),
+        "evidence": layers.Dense(1)(vectors),
     }
     return keras.Model([vectors, present], outputs)
 

@@ -10,10 +10,12 @@ from keras import ops
 from upstander.model.batching import Floats
 from upstander.model.screen import FOREIGN_FROM
 from upstander.model.text.settings import UNKNOWN
+from upstander.model.text.spelling.speller import MENTION, NUMBER
 from upstander_training.job import Say
 from upstander_training.shipped import student
 from upstander_training.shipped.epochs import BATCH_SIZE, Batch, Epochs
 from upstander_training.shipped.losses import graded_loss, warm_then_decay
+from upstander_training.shipped.vocabulary import Vocabulary
 from upstander_training.shipped.word_vectors import WordVectors
 
 _SCREEN_ROWS = 5  # Language, mean and three peaks: see upstander.model.screen.
@@ -31,9 +33,15 @@ class Learned(NamedTuple):
 
 
 class Study:
-    def __init__(self, known: Floats, stems: Any, steps: int) -> None:
+    def __init__(self, known: Floats, vocabulary: Vocabulary, steps: int) -> None:
         keras.utils.set_random_seed(0)
-        self._words = WordVectors(known, stems, student.WIDTH + _SCREEN_ROWS)
+        self._words = WordVectors(known, vocabulary.stems(), student.WIDTH + _SCREEN_ROWS)
+        self._screen_scale = np.full((len(known), _SCREEN_ROWS), _SCREEN_SCALE, np.float32)
+        # Punctuation says where a text came from, and nothing of its language.
+        self._screen_scale[:, 0] *= [
+            any(map(str.isalpha, w)) for w in vocabulary.lexicon.vocabulary
+        ]
+        self._screen_scale[[NUMBER, MENTION], 0] = 0
         self._reader = student.reader(_DROPOUT)
         self._weights = [*self._reader.trainable_weights, *self._words.shared.trainable_weights]
         schedule = warm_then_decay(_LEARNING_RATE, steps)
@@ -46,7 +54,7 @@ class Study:
             loss = np.mean([self._learn(batch) for batch in epochs.deal()])
             say(f"Epoch {epoch} of {count}: loss {loss:.4f}")
         vectors, screen = np.split(self._words.table(), [student.WIDTH], axis=1)
-        return Learned(self._reader, vectors, screen.T * _SCREEN_SCALE)
+        return Learned(self._reader, vectors, (screen * self._screen_scale).T)
 
     def _learn_from(self, batch: Batch) -> Any:
         ids, present = self._as_if_unknown(batch.ids), student.presence(batch.ids)
@@ -59,8 +67,8 @@ class Study:
                 + 0.3
                 * batch.scores
                 * ops.categorical_crossentropy(batch.kinds, logits["kinds"], True)
-                + 0.1 * _evidence_loss(batch, logits["evidence"], present)
-                + 0.7 * _screen_loss(batch, screen * _SCREEN_SCALE, present)
+                + 0.15 * _evidence_loss(batch, logits["evidence"], present)
+                + 0.7 * _screen_loss(batch, screen * tf.gather(self._screen_scale, ids), present)
             )
         *gradients, of_words = tape.gradient(loss, [*self._weights, self._words.own])
         self._optimizer.apply(gradients)

@@ -1,6 +1,7 @@
 """Varies a training text in ways that leave its label true."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
@@ -12,7 +13,36 @@ _WORD = re.compile(r"[^\W\d_]+")
 _MARKS = re.compile(r"[.,!?¿¡]+")
 _SURVIVING_EVASIONS = (evasions.mistyped, evasions.mistyped, evasions.masked, evasions.spaced)
 _HARMLESS_BELOW = 0.02
-_LONGEST_JOINED = 400
+_LONGEST_JOINED = 380
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b({words.replace(' ', '|')})\b", re.IGNORECASE)
+
+
+_PEOPLE = {
+    "en": [
+        (
+            _any_of(
+                "people man woman men women guy girl person friends? family kids folks lady boy"
+            ),
+            "muslim",
+            "{identity} {noun}",
+        ),
+        (
+            _any_of("people friends guys kids folks fans everyone everybody they we"),
+            "muslims",
+            "{identity}",
+        ),
+        (_any_of("i'm am is"), "muslim", "{noun} {identity} and"),
+    ],
+    "es": [
+        (_any_of("hombre amigo chico niño vecino soy"), "musulmán", "{noun} {identity}"),
+        (_any_of("gente persona mujer amiga chica familia soy"), "musulmana", "{noun} {identity}"),
+        (_any_of("amigos hombres niños chicos todos"), "musulmanes", "{noun} {identity}"),
+    ],
+}
+"""Words for people, a member of the group of identities that fits them, and how they join."""
 
 
 class Varier:
@@ -20,8 +50,12 @@ class Varier:
         self._chance = Random(0)
         self._swaps = {language: own.swaps(language) for language in own.LANGUAGES}
         self._harmless: dict[str, list[str]] = {language: [] for language in own.LANGUAGES}
+        self._is_harmless: set[str] = set()
+        abuse = " ".join(lesson.text for lesson in lessons if lesson.is_abusive())
+        self._in_abuse = Counter(_WORD.findall(abuse.lower()))
         for lesson, score in zip(lessons, scores, strict=True):
             if score < _HARMLESS_BELOW and len(lesson.text) < 120:
+                self._is_harmless.add(lesson.text)
                 self._harmless[own.language_of(lesson)].append(lesson.text)
 
     def vary(self, lesson: Lesson) -> str:
@@ -31,10 +65,12 @@ class Varier:
         language, is_own = own.language_of(lesson), own.is_example(lesson)
         if is_own and roll() < 0.6:
             text = self.swap_words(lesson)
+        if lesson.text in self._is_harmless and roll() < 0.3:
+            text = self._add_identity(text, language)
         if roll() < 0.08:
             evasion = self._chance.choice(_SURVIVING_EVASIONS)
             text = evasions.evade(text, evasion, 0.3, self._chance)
-        if roll() < (0.3 if is_own else 0.05):
+        if roll() < (0.4 if is_own else 0.1):
             text = self._bury(text, self._harmless[language])
         return self._restyle(text)
 
@@ -47,9 +83,18 @@ class Varier:
 
         return _WORD.sub(swap, lesson.text)
 
+    def _add_identity(self, text: str, language: str) -> str:
+        """The sets name identities mostly in hate. Harmless talk of people can be of any people."""
+        nouns, like, phrase = self._chance.choice(_PEOPLE[language])
+        group = self._swaps[language][like]
+        (identity,) = self._chance.choices(
+            group, [self._in_abuse[word] ** 0.5 + 1 for word in group]
+        )
+        return nouns.sub(lambda noun: phrase.format(noun=noun[0], identity=identity), text, count=1)
+
     def _bury(self, text: str, harmless: list[str]) -> str:
         """Harmless sentences around an insult do not make it less of one."""
-        for other in self._chance.choices(harmless, k=self._chance.choice([1, 1, 2, 3, 6, 12])):
+        for other in self._chance.choices(harmless, k=self._chance.choice([1, 1, 2, 4, 8, 16])):
             if len(text) + len(other) < _LONGEST_JOINED:
                 text = self._chance.choice([". ", ". ", " "]).join(
                     self._chance.sample([text, other], 2)

@@ -22,7 +22,7 @@ _TELLING_SCORE = 0.58
 _PRIOR_SCORE, _PRIOR_TEXTS = 0.2, 5
 _FEWEST_FOR_ODD_SPELLING = 40
 _FEWEST_WORDS_WITH_PIECE = 5
-_NEVER = re.compile(rb"[@*]")
+_NEVER = re.compile(rb"[@*#!|A-Z]")
 _ODD = re.compile(rb"[0-9$]|(.)\1\1|.{21}")
 
 
@@ -49,20 +49,29 @@ class _Usage(NamedTuple):
         return summed / (sum(self.counts[word] for word in words) + _PRIOR_TEXTS) > _TELLING_SCORE
 
 
-def choose_vocabulary(texts: Sequence[str], scores: Floats, real: Iterable[str]) -> Vocabulary:
-    """`real` has words that are wanted however rare they are in the texts."""
+def choose_vocabulary(
+    texts: Sequence[str], scores: Floats, real: Iterable[str], foul: Iterable[str]
+) -> Vocabulary:
+    """`real` has words that are wanted however rare they are in the texts. `foul` has those
+    that people mask, which come before all others."""
     alphabet = make_alphabet(texts)
     folder = Folder(alphabet)
     usage = _count(folder, texts, scores)
-    listed = _count(folder, [" ".join(real)], np.zeros(1, np.float32)).counts
+    listed, masked = (
+        _count(folder, [" ".join(each)], np.zeros(1, np.float32)).counts for each in (real, foul)
+    )
     loose = _loosen(folder, alphabet, list(usage.counts | listed))
     rivals = _commonest_alike(loose, usage)
     words = [
         word for word in loose if _is_kept(word, usage.counts[word], rivals[word], word in listed)
     ]
     # "gooood" is likelier to be "good" than any rare word that is loosely spelt the same.
-    telling = {w for w in words if usage.is_telling(w) and rivals[w] < 20 * usage.counts[w]}
-    words.sort(key=lambda word: (word not in telling, -usage.counts[word]))
+    telling = {
+        w
+        for w in words
+        if (w in masked or usage.is_telling(w)) and rivals[w] < 20 * usage.counts[w]
+    }
+    words.sort(key=lambda word: (word not in telling, word not in masked, -usage.counts[word]))
     pieces = _choose_pieces({word: loose[word] for word in words}, usage, telling)
     pieces_of = defaultdict(list)
     for id_, members in enumerate(pieces.values(), len(STAND_INS) + len(words)):
@@ -114,7 +123,7 @@ def _commonest_alike(loose: dict[bytes, bytes], usage: _Usage) -> dict[bytes, in
 
 def _is_kept(word: bytes, count: int, rival_count: int, is_listed: bool) -> bool:
     """A disguise with an id of its own would not be read as the word that it stands for."""
-    if len(word) == 1:
+    if len(word) == 1 and not word.isupper():
         return True
     if _NEVER.search(word):
         return False

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upstander.model import batching
-from upstander.model.batching import Floats, Ids, Indexes
+from upstander.model.batching import Floats, Ids, Indexes, Windows
 from upstander.model.evidence import Ranges, heaviest_tokens, ranges_by_text
 from upstander.model.screen import Screen
 from upstander.model.text.encoding import BatchEncoder, Encoded
 
 _TINY = 1e-30
+_LONG_TOKENS, _CLOSE_TOKENS, _TOKENS_BEFORE = 32, 12, 7
+_SUSPECT_FROM = 0.55
 
 
 class Outputs(NamedTuple):
@@ -75,20 +77,40 @@ class Predictor:
         telling = []
         for group in batching.by_length(encoded.windows.lengths[rows], self.limits):
             windows = encoded.windows.only(rows[group])
-            probabilities, weights = self.network(windows.pad())
-            if self.screen:
-                probabilities = self._with_screen(probabilities, by_window[rows[group]])
+            probabilities, weights = self._run(windows, by_window[rows[group]])
+            if weights is not None and weights.shape[1] > _LONG_TOKENS:
+                probabilities = self._look_closer(windows, probabilities, weights)
             by_window[rows[group]] = probabilities
             high = (probabilities @ self.abusive >= self.evidence_from).nonzero()[0]
             if weights is not None and len(high):
                 telling.append(heaviest_tokens(windows.only(high), weights[high]))
         return telling
 
-    def _with_screen(self, probabilities: Floats, screens: Floats) -> Floats:
-        assert self.screen
+    def _run(self, windows: Windows, earlier: Floats) -> Outputs:
+        """With a screen, the earlier probabilities weigh in."""
+        probabilities, weights = self.network(windows.pad())
+        if self.screen:
+            scores = self.screen.weigh_in(earlier @ self.abusive, probabilities @ self.abusive)
+            probabilities = rescale(probabilities, self.abusive, scores)
+        return Outputs(probabilities, weights)
+
+    def _look_closer(self, windows: Windows, probabilities: Floats, weights: Floats) -> Floats:
+        """Harmless text around abuse still lowers its score a little. So in a long window that is
+        suspect, the words around the strongest evidence are also scored alone."""
         scores = probabilities @ self.abusive
-        revised = self.screen.weigh_in(screens @ self.abusive, scores)
-        return rescale(probabilities, self.abusive, revised)
+        rows = ((windows.lengths > _LONG_TOKENS) & (scores >= _SUSPECT_FROM)).nonzero()[0]
+        if not len(rows):
+            return probabilities
+        offsets = (weights[rows].argmax(axis=1) - _TOKENS_BEFORE).clip(
+            0, windows.lengths[rows] - _CLOSE_TOKENS
+        )
+        close = Windows(
+            windows.ids, windows.starts[rows] + offsets, np.full(len(rows), _CLOSE_TOKENS)
+        )
+        found = self._run(close, probabilities[rows]).probabilities
+        is_worse = found @ self.abusive > scores[rows]
+        probabilities[rows[is_worse]] = found[is_worse]
+        return probabilities
 
 
 def rescale(probabilities: Floats, abusive: NDArray[np.bool_], scores: Floats) -> Floats:

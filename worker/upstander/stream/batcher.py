@@ -16,7 +16,7 @@ _IDLE_POLL_MS = 500
 _LINGER_STEP_S = 0.005
 _MAX_BATCH_BYTES = 4 * 2**20
 # Records are decompressed as they are taken, so taking a few at a time bounds a batch's bytes.
-_RECORDS_AT_A_TIME = 64
+_RECORDS_AT_A_TIME = 128
 _NO_PARTITION = TopicPartition("", 0)
 # Brokers accept header names that are not UTF-8, and aiokafka cannot read past one.
 _UNPARSABLE = (errors.CorruptRecordException, UnicodeDecodeError)

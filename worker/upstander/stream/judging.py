@@ -1,5 +1,7 @@
 """The part of a batch's work that needs only the CPU, and so runs off the event loop."""
 
+import itertools
+import operator
 from collections.abc import Mapping, Sequence
 
 from upstander.decode import Decoder
@@ -20,7 +22,11 @@ class JudgedBatch:
     ) -> None:
         self.records = records
         with timed("decode"):
-            self.outcomes = [decoders[record.topic].decode(record) for record in records]
+            self.outcomes = [
+                outcome
+                for topic, own in itertools.groupby(records, operator.attrgetter("topic"))
+                for outcome in decoders[topic].decode_all(own)
+            ]
         with timed("score"):
             self._judge(moderator)
         self.post_ids = [

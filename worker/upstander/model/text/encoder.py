@@ -46,7 +46,8 @@ class Encoder:
     def encode(self, text: str) -> list[list[int]] | None:
         """No windows for a text without tokens, and None for one that cannot be read: it has no
         known token, and is mostly in a script that the vocabulary lacks."""
-        text = clean(text, self.settings.emoji)
+        if not (isinstance(self.settings, SubwordSettings) and self.settings.verbatim):
+            text = clean(text, self.settings.emoji)
         windows = self._source.windows(text)
         if self._scripts.recognise_any(windows):
             return windows

@@ -35,7 +35,8 @@ class NgramSettings(_Settings, frozen=True, tag="ngrams"):
 
 
 class SubwordSettings(_Settings, frozen=True, tag="subwords"):
-    pass
+    verbatim: bool = False
+    """Whether the tokenizer gets the text uncleaned, as a model trained elsewhere expects."""
 
 
 class SpellingSettings(_Settings, frozen=True, tag="spellings"):

@@ -18,10 +18,13 @@ Places = NDArray[np.intp]
 INVISIBLE, TILDE, FOREIGN, GAP, ENYE = 0, 1, 2, ord(" "), ord("~")
 """A symbol is the ASCII code of its plainest character, where it has one."""
 LETTERS = string.ascii_lowercase + chr(ENYE)
-IN_WORDS = LETTERS + string.digits + "@$*"
+IN_WORDS = LETTERS + string.ascii_uppercase + string.digits + "@$*"
+"""A capital is a letter of another script that looks like the Latin one."""
 MARKS = '.,?"'
-AMBIGUOUS = {"'": "'\"", "!": "1!", "|": "1 ", "#": "* "}
-"""What each is read as between two letters, and elsewhere."""
+AMBIGUOUS = {"'": '"', "!": "!", "|": " ", "#": "-"}
+"""Between two letters each is part of the word. Elsewhere, it is read as this."""
+DASH = "-"
+"""A gap that may hide a letter."""
 
 SEPARATOR = " " * 8
 """Around each text. Reading eight bytes from within a word never leaves the array."""
@@ -35,7 +38,7 @@ RESERVED_SYMBOLS = frozenset(
         GAP,
         _WORD,
         _UNDECIDED,
-        *"".join([IN_WORDS, MARKS, *AMBIGUOUS]).encode(),
+        *"".join([IN_WORDS, MARKS, DASH, *AMBIGUOUS]).encode(),
     ]
 )
 """Each of the other bytes may stand for an emoji."""
@@ -53,11 +56,8 @@ def translate(symbols: Symbols, table: bytes) -> Symbols:
     return np.frombuffer(bytearray(symbols.data).translate(table), np.uint8)
 
 
-_CLASSES = translation({IN_WORDS: chr(_WORD), "".join(AMBIGUOUS): chr(_UNDECIDED)})
-_INSIDE, _OUTSIDE = (
-    translation({symbol: readings[side] for symbol, readings in AMBIGUOUS.items()})
-    for side in (0, 1)
-)
+_CLASSES = translation({IN_WORDS: chr(_WORD), "".join(AMBIGUOUS): chr(_UNDECIDED), DASH: chr(GAP)})
+_OUTSIDE = translation(AMBIGUOUS)
 
 
 class Folded(NamedTuple):
@@ -68,6 +68,8 @@ class Folded(NamedTuple):
     """1 for a mark, however often it is repeated."""
     firsts: Places
     """Each text's first token, and after them the number of tokens."""
+    bounds: Places
+    """Where each text starts among the symbols."""
     origins: Places
     """Where each text starts, counting its invisible characters too."""
     hidden: Places
@@ -95,9 +97,11 @@ class Folder:
         symbols = self._table.take(_code_points(SEPARATOR.join(("", *texts, ""))))
         symbols, invisible = _without_invisible(symbols)
         starts, lengths = _cut(_classify(symbols))
-        firsts = starts.searchsorted(origins - invisible.searchsorted(origins))
+        bounds = origins - invisible.searchsorted(origins)
         hidden = invisible - np.arange(len(invisible))
-        return Folded(symbols, starts, lengths, firsts, origins, hidden)
+        return Folded(
+            symbols, starts, lengths, starts.searchsorted(bounds), bounds, origins, hidden
+        )
 
 
 def _code_points(text: str) -> NDArray[np.uint32]:
@@ -119,12 +123,12 @@ def _classify(symbols: Symbols) -> Symbols:
     """One class for all that words are made of. Settles the ambiguous symbols, in place."""
     classes = translate(symbols, _CLASSES)
     at = (classes == _UNDECIDED).nonzero()[0]
-    is_inside = (classes[at - 1] == _WORD) & (classes[at + 1] == _WORD)
-    found = symbols[at]
-    symbols[at] = settled = np.where(
-        is_inside, translate(found, _INSIDE), translate(found, _OUTSIDE)
-    )
-    classes[at] = np.where(is_inside, _WORD, settled)
+    found, before = symbols[at], classes[at - 1]
+    may_start = (found == ord("!")) & (before == GAP)
+    is_inside = ((before == _WORD) | may_start) & (classes[at + 1] == _WORD)
+    outside = translate(found, _OUTSIDE)
+    symbols[at] = np.where(is_inside, found, outside)
+    classes[at] = np.where(is_inside, _WORD, np.where(outside == ord(DASH), GAP, outside))
     return classes
 
 

@@ -1,6 +1,5 @@
 """Runs of symbols as 64-bit keys, and a table that looks thousands of keys up in one step."""
 
-import string
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,16 +20,30 @@ Keys = NDArray[np.uint64]
 
 KEY_BYTES = 8
 
-LOOSELY = translation(
-    {"0": "o", "1ly": "i", "2z5$": "s", "3": "e", "4@": "a", "69": "g", "7": "t", "8": "b"}
-    | {"v": "u", "k": "c", chr(ENYE): "n"}
+LOOSELY = (
+    bytes(range(256))
+    .lower()
+    .translate(
+        translation(
+            {
+                "0": "o",
+                "1ly!|": "i",
+                "2z5$": "s",
+                "3": "e",
+                "4@": "a",
+                "69": "g",
+                "7": "t",
+                "8": "b",
+            }
+            | {"v": "u", "k": "c", chr(ENYE): "n"}
+        )
+    )
 )
 """Leet as letters, and the letters that are written for each other as one."""
 
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(KEY_BYTES + 1)], np.uint64)
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS_PER_KEY_LOG2 = 4
-_IS_LETTER = bytes(chr(symbol) in string.ascii_lowercase for symbol in range(256))
 
 
 class Runs(NamedTuple):
@@ -72,12 +85,13 @@ class Runs(NamedTuple):
         symbols = self.symbols.take(places + np.arange(len(places)))
         return self._replace(symbols=symbols, starts=starts)
 
-    def have(self, is_wanted: Symbols) -> NDArray[np.bool_]:
-        """For packed words, whether each has one of the wanted symbols."""
-        return np.logical_or.reduceat(is_wanted, self.starts)
+    def traits(self, table: bytes) -> Symbols:
+        """For each packed word, the union of the bits that the table gives its symbols."""
+        return np.bitwise_or.reduceat(translate(self.symbols, table), self.starts)
 
-    def have_letters(self) -> NDArray[np.bool_]:
-        return self.have(translate(self.symbols, _IS_LETTER))
+    def lowered(self) -> Self:
+        padded = self.symbols.tobytes().lower() + SEPARATOR.encode()
+        return self._replace(symbols=np.frombuffer(padded, np.uint8))
 
     def loosened(self) -> Self:
         """Packed words, spelt LOOSELY and with no symbol twice in a row."""

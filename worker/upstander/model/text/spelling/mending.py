@@ -1,59 +1,63 @@
-"""Mends the disguises that need a search: `id**t` and `i d i o t`."""
+"""Mends the disguises that need a search: `id**t`, `id-iot` and `i d i o t`."""
 
 import functools
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from upstander.model.text.spelling.folding import translation
 from upstander.model.text.spelling.keys import LOOSELY
 
+Found = tuple[int, int, int]
+"""A word's start and end among some symbols, and its id."""
+
 _LONGEST_WORD = 16
-_SHORTEST_STEM = 3
 _STRAY_LETTER_COST = 30
 _WORD_COST = 12
-_REMEMBERED_MASKS = 4096
+_PART = re.compile(rb"[^*#!|]+")
+_EMPHASIS = re.compile(rb"\*+[^*]+\*+|\*\*[^*]+|[^*]{4,}\*+")
+_AS_MASKS = translation({"#-.": "*"})
+_SIGNS_AS_MASKS = translation({"@$!": "*"})
+_MASK = ord("*")
 
 
 class Mender:
     def __init__(self, words: Sequence[bytes], ids: Sequence[int]) -> None:
         """Of two words that fit, the earlier is taken."""
+        self._words = words
         self._ids = dict(zip(words[::-1], ids[::-1], strict=True))
         self._loose_ids = {word.translate(LOOSELY): id_ for word, id_ in self._ids.items()}
-        by_shape = defaultdict(list)
-        for word in words:
-            by_shape[word[:1], len(word)].append(word)
-        self._by_shape = {shape: b"\n".join(alike) for shape, alike in by_shape.items()}
-        self.unmask = functools.lru_cache(_REMEMBERED_MASKS)(self._unmask)
+        self._by_letter = functools.cache(self._index_by_letter)
 
-    def _unmask(self, masked: bytes) -> int | None:
-        """Stars around a word are emphasis. Within it, or after a stump, each hides a letter."""
-        word = masked.lstrip(b"*")
-        stem = word.rstrip(b"*")
-        if (len(stem) >= _SHORTEST_STEM or word != masked) and (id_ := self._find(stem)):
-            return id_
-        for spelling in (word, stem) if len(word) <= _LONGEST_WORD else ():
-            if id_ := self._first_fit(spelling):
-                return id_
-        return None
+    def as_one(self, spelling: bytes) -> int | None:
+        """The word whose letters the signs hide, or only stand between."""
+        masked = spelling.translate(_AS_MASKS)
+        bare = self._find(b"".join(_PART.findall(masked)))
+        if b"*" not in masked or (bare and _EMPHASIS.fullmatch(masked)):
+            return bare
+        fits = map(self._first_fit, {masked, masked.translate(_SIGNS_AS_MASKS)})
+        return min(filter(None, (bare, *fits)), default=None)
 
-    def _first_fit(self, masked: bytes) -> int | None:
-        """`re` would compile a pattern for each mask, which costs ten times this search."""
-        alike = self._by_shape.get((masked[:1], len(masked)), b"")
-        shown = int.from_bytes(re.sub(rb"[^*]", b"\xff", masked).replace(b"*", b"\0"))
-        wanted = int.from_bytes(masked) & shown
-        fits = (word for word in alike.split() if int.from_bytes(word) & shown == wanted)
-        return self._ids.get(next(fits, b""))
+    def as_several(self, spelling: bytes) -> Iterator[Found]:
+        """The words that the signs part, as in `hey!you`."""
+        for part in _PART.finditer(spelling):
+            if id_ := self._find(part[0]):
+                yield *part.span(), id_
 
-    def split(self, letters: bytes) -> Iterator[tuple[int, int, int]]:
-        """The start, end and id of each word that the letters most likely spell."""
-        best: list[tuple[int, int, int | None]] = [(0, 0, None)]  # Cost, start, word.
+    def split(self, letters: bytes) -> Iterator[Found]:
+        """The words that a row of letters most likely spells, from the last to the first."""
+        if letters.isdigit():
+            return
+        known, letters = self._dictionary_for(letters)
+        best = [(0, 0, 0)]  # For each end: the lowest cost, and the last word's start and id.
         for end in range(1, len(letters) + 1):
-            options = [(best[-1][0] + _STRAY_LETTER_COST, end - 1, None)] + [
-                (best[start][0] + _WORD_COST + id_.bit_length(), start, id_)
-                for start in range(max(end - _LONGEST_WORD, 0), end)
-                if (id_ := self._find(letters[start:end]))
-            ]
-            best.append(min(options, key=lambda option: option[0]))
+            choice = best[-1][0] + _STRAY_LETTER_COST, end - 1, 0
+            for start in range(max(end - _LONGEST_WORD, 0), end):
+                if id_ := known.get(letters[start:end]):
+                    cost = best[start][0] + _WORD_COST + id_.bit_length()
+                    choice = min(choice, (cost, start, id_))
+            best.append(choice)
         end = len(letters)
         while end:
             _, start, id_ = best[end]
@@ -61,7 +65,31 @@ class Mender:
                 yield start, end, id_
             end = start
 
+    def _first_fit(self, masked: bytes) -> int | None:
+        if len(masked) > _LONGEST_WORD or masked.lower() == masked.upper():
+            return None
+        words, having = self._by_letter(len(masked))
+        fitting = -1
+        for place, symbol in enumerate(masked.translate(LOOSELY)):
+            if symbol != _MASK and not (fitting := fitting & having.get((place, symbol), 0)):
+                return None
+        return self._ids[words[(fitting & -fitting).bit_length() - 1]]
+
+    def _index_by_letter(self, length: int) -> tuple[list[bytes], dict[tuple[int, int], int]]:
+        """The words of that length; and for a letter at a place, a bit for each that has it."""
+        words = [word for word in self._words if len(word) == length]
+        table = np.frombuffer(b"".join(words).translate(LOOSELY), np.uint8).reshape(-1, length)
+        return words, {
+            (place, symbol): int.from_bytes(np.packbits(column == symbol, None, "little"), "little")
+            for place, column in enumerate(table.T)
+            for symbol in set(column.tolist())
+        }
+
     def _find(self, word: bytes) -> int | None:
-        if word.isalpha():
-            return self._ids.get(word)
-        return None if word.isdigit() else self._loose_ids.get(word.translate(LOOSELY))
+        known, spelling = self._dictionary_for(word)
+        return None if word.isdigit() else known.get(spelling)
+
+    def _dictionary_for(self, letters: bytes) -> tuple[dict[bytes, int], bytes]:
+        if letters.isalpha():
+            return self._ids, letters.lower()
+        return self._loose_ids, letters.translate(LOOSELY)

@@ -1,15 +1,18 @@
 """Gives each token of a batch an id: of its spelling, a looser one, or else a piece of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from upstander.model.batching import Ids, Windows
 from upstander.model.text.encoding import Encoded
-from upstander.model.text.settings import PADDING, RESERVED, UNKNOWN, Lexicon, SpellingSettings
-from upstander.model.text.spelling.folding import IN_WORDS, Folded, Folder, Places
+from upstander.model.text.settings import RESERVED, UNKNOWN, Lexicon, SpellingSettings
+from upstander.model.text.spelling import suspects
+from upstander.model.text.spelling.folding import FOREIGN, LETTERS, Folded, Folder, Places
 from upstander.model.text.spelling.keys import Index, Runs, sided
-from upstander.model.text.spelling.mending import Mender
+from upstander.model.text.spelling.mending import Found, Mender
 from upstander.model.text.tokens import window_step
 
 STAND_INS = (*RESERVED, "<number>", "<mention>")
@@ -18,9 +21,12 @@ NUMBER, MENTION = range(len(RESERVED), len(STAND_INS))
 PIECE_SIZES = np.array([7, 5, 4, -5, -3])
 """A piece is a word's first or last letters. The vocabulary has them as `idiot-` and `-ing`."""
 
-_FEWEST_SPACED = 3
-_WIDEST_SPACING = 4
-_IS_IN_WORDS = np.isin(np.arange(256), list(IN_WORDS.encode()))
+_NO_PIECE = np.iinfo(np.int32).max
+_LATIN, _LOOK_ALIKE, _SIGN = 1, 2, 4
+_TRAITS = bytes(
+    _LATIN * (symbol in LETTERS) + _LOOK_ALIKE * ("A" <= symbol <= "Z") + _SIGN * (symbol in "*#!|")
+    for symbol in map(chr, range(256))
+)
 
 
 class Speller:
@@ -31,6 +37,7 @@ class Speller:
         self._window = settings.max_tokens
         self._folder = Folder(lexicon.alphabet)
         self._telling = settings.telling_below
+        self._common = range(len(STAND_INS), settings.common_words)
         entries = lexicon.vocabulary[len(STAND_INS) :]
         folded = self._folder.fold(entries)
         runs = Runs(folded.symbols, folded.starts, folded.lengths)
@@ -38,6 +45,7 @@ class Speller:
         words = np.arange(len(entries) - settings.pieces)
         common = words[: settings.common_words]
         self._exact = Index(runs.only(words).keys(), ids[words])
+        self._foreign = self._exact.find(np.array([FOREIGN], np.uint64)).item()
         self._loose = Index(runs.only(words).packed().loosened().keys(), ids[words])
         self._mender = Mender(list(map(folded.spell, common.tolist())), ids[common].tolist())
         is_last = np.array([piece.startswith("-") for piece in entries[len(words) :]])
@@ -60,53 +68,76 @@ class Speller:
         folded = self._folder.fold(texts)
         runs = Runs(folded.symbols, folded.starts, folded.lengths)
         ids = self._exact.find(runs.keys())
-        if len(unknown := (ids == UNKNOWN).nonzero()[0]):
-            ids[unknown] = self._guess(runs.only(unknown).packed())
-        return self._join_spaced(ids, folded)
+        unknown = signed = (ids == UNKNOWN).nonzero()[0]
+        if len(unknown):
+            ids[unknown], has_signs = self._guess(runs.only(unknown).packed())
+            signed = unknown[has_signs]
+        found = [*self._mend_signed(signed, ids, folded), *self._mend_parted(ids, folded)]
+        return _with_words(found, ids, folded) if found else (ids, folded)
 
-    def _guess(self, words: Runs) -> Ids:
-        loose = words.loosened()
+    def _guess(self, words: Runs) -> tuple[Ids, NDArray[np.bool_]]:
+        """Also marks the words that are still unknown, and have signs in them."""
+        traits, loose = words.traits(_TRAITS), words.loosened()
         ids = self._loose.find(loose.keys())
+        has_signs = (traits & _SIGN > 0) & (ids == UNKNOWN)
         is_mention = (words.symbols[words.starts] == ord("@")) & ~self._is_telling(ids)
-        beyond = np.iinfo(np.int32).max
-        pieces = self._pieces.find(loose.piece_keys(PIECE_SIZES), missing=beyond).min(axis=0)
-        ids = np.where((ids == UNKNOWN) & (pieces < beyond), pieces, ids)
-        ids[~words.have_letters()] = NUMBER
+        pieces = self._pieces.find(loose.piece_keys(PIECE_SIZES), missing=_NO_PIECE).min(axis=0)
+        ids = np.where((ids == UNKNOWN) & (pieces < _NO_PIECE), pieces, ids)
+        ids[traits & (_LATIN | _LOOK_ALIKE) == 0] = NUMBER
         ids[is_mention] = MENTION
-        for word in words.have(words.symbols == ord("*")).nonzero()[0].tolist():
-            masked = words.symbols[words.starts[word] :][: words.lengths[word]]
-            ids[word] = self._mender.unmask(masked.tobytes()) or ids[word]
-        return ids
+        if len(alike := (traits & _LOOK_ALIKE).nonzero()[0]):
+            # With no Latin letter at all, it is Russian or Greek unless it spells a word exactly.
+            is_mixed = traits[alike] & _LATIN > 0
+            exact = self._exact.find(words.lowered().only(alike).keys())
+            is_word = (exact != UNKNOWN) & (is_mixed | (words.lengths[alike] > 3))
+            ids[alike] = np.where(is_word, exact, np.where(is_mixed, ids[alike], self._foreign))
+        return ids, has_signs
 
-    def _is_telling(self, ids: Ids) -> np.ndarray:
+    def _is_telling(self, ids: Ids) -> NDArray[np.bool_]:
         """`@ss` is leet, and `@lex` is somebody."""
         return (ids > UNKNOWN) & (ids < self._telling)
 
-    def _join_spaced(self, ids: Ids, folded: Folded) -> tuple[Ids, Folded]:
-        """Letters that spell a word become one token, which spans them."""
-        lengths = folded.lengths
-        runs = _spaced_runs(folded)
-        for tokens in runs:
+    def _mend_signed(self, tokens: Places, ids: Ids, folded: Folded) -> Iterator[Found]:
+        for token in tokens.tolist():
+            spelling, at = folded.spell(token), folded.starts.item(token)
+            if id_ := self._mender.as_one(spelling):
+                ids[token] = id_
+            else:
+                yield from (
+                    (at + a, at + b, id_) for a, b, id_ in self._mender.as_several(spelling)
+                )
+
+    def _mend_parted(self, ids: Ids, folded: Folded) -> Iterator[Found]:
+        """Only a telling word is worth mending: most dashes and dots are what they seem."""
+        for tokens in suspects.spaced_letters(folded):
             places = folded.starts[tokens].tolist()
             for start, end, id_ in self._mender.split(folded.symbols[places].tobytes()):
-                ids[tokens[start] : tokens[end - 1] + 1] = PADDING
-                ids[tokens[start]] = id_
-                lengths[tokens[start]] = places[end - 1] + 1 - places[start]
-        if not runs:
-            return ids, folded
-        is_kept = ids != PADDING
-        firsts = folded.firsts - (~is_kept).nonzero()[0].searchsorted(folded.firsts)
-        joined = {"starts": folded.starts[is_kept], "lengths": lengths[is_kept], "firsts": firsts}
-        return ids[is_kept], folded._replace(**joined)
+                yield places[start], places[end - 1] + 1, id_
+        for start, end in suspects.broken_words(folded, ids, self._common):
+            whole = self._mender.as_one(folded.symbols[start:end].tobytes())
+            if whole and whole < self._telling:
+                yield start, end, whole
 
 
-def _spaced_runs(folded: Folded) -> list[list[int]]:
-    """The tokens of each row of lone letters that only gaps and marks part."""
-    short: Places = (folded.lengths == 1).nonzero()[0]
-    lone = short[_IS_IN_WORDS.take(folded.symbols.take(folded.starts[short]))]
-    places = folded.starts[lone]
-    # A word between two of them would leave more room than this: `a ox b`.
-    is_near = places[1:] - places[:-1] <= _WIDEST_SPACING
-    edges = np.diff(is_near, prepend=False, append=False).nonzero()[0].reshape(-1, 2)
-    rows = edges[edges[:, 1] - edges[:, 0] >= _FEWEST_SPACED - 1].tolist()
-    return [lone[first : last + 1].tolist() for first, last in rows]
+def _with_words(found: list[Found], ids: Ids, folded: Folded) -> tuple[Ids, Folded]:
+    """Each word takes the place of the tokens that it overlaps."""
+    starts, ends, new_ids = np.array(sorted(found)).T
+    firsts, lasts = (folded.starts.searchsorted([starts, ends - 1], "right") - 1).tolist()
+    kept = list(map(slice, [0, *(last + 1 for last in lasts)], [*firsts, None]))
+
+    def spliced(old: NDArray[Any], new: Places) -> NDArray[Any]:
+        between = [*new.astype(old.dtype)[:, None], old[:0]]
+        return np.concatenate(
+            [
+                part
+                for pair in zip(map(old.__getitem__, kept), between, strict=True)
+                for part in pair
+            ]
+        )
+
+    lengths = spliced(folded.lengths, ends - starts)
+    starts = spliced(folded.starts, starts)
+    tokens = folded._replace(
+        starts=starts, lengths=lengths, firsts=starts.searchsorted(folded.bounds)
+    )
+    return spliced(ids, new_ids), tokens
