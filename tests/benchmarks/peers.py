@@ -24,15 +24,15 @@ _TRICKLE_PER_S = 1000
 
 
 def train_first_paper_model(traffic, folder):
-    """Its cost does not depend on how well it has learned, so one short epoch will do."""
+    """It need only learn enough to flag about as many posts as the others do."""
     rows = [
         json.dumps({"text": text, "label": label})
-        for label, texts in enumerate((traffic.everyday[:4000], traffic.abusive))
+        for label, texts in enumerate((traffic.everyday[:6000], traffic.abusive))
         for text in texts
     ]
     (folder / "posts.jsonl").write_text("\n".join(rows))
     data = ("--data", folder / "posts.jsonl")
-    upstander("train", "cnn-bilstm", *data, "--epochs", 1, "--out", folder / "run")
+    upstander("train", "cnn-bilstm", *data, "--epochs", 8, "--out", folder / "run")
     return folder / "run"
 
 

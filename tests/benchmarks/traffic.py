@@ -10,7 +10,7 @@ from xopen import xopen
 
 from tests.support.posts import at
 
-_SHORTEST, _LONGEST = 45, 200  # Between these, posts average about 90 characters.
+_SHORTEST, _LONGEST = 58, 200  # Between these, posts average about 90 characters.
 _ADDED_ABUSE = 0.06  # The everyday posts hold one or two in a hundred of their own.
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Bundle
+from upstander.model.prediction import Outputs
 from upstander_export.parity import check_parity
 
 
@@ -19,8 +20,13 @@ def mean_id(ids):
     return ids.sum(axis=1, keepdims=True) / np.count_nonzero(ids, axis=1, keepdims=True)
 
 
+def as_network(function):
+    return lambda ids: Outputs(function(ids))
+
+
 def test_parity_gives_the_largest_gap():
-    assert check_parity(mean_id, lambda ids: mean_id(ids) + 5e-5, 50, 100) == pytest.approx(5e-5)
+    networks = as_network(mean_id), as_network(lambda ids: mean_id(ids) + 5e-5)
+    assert check_parity(*networks, 50, 100) == pytest.approx(5e-5)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +41,7 @@ def test_parity_gives_the_largest_gap():
 )
 def test_parity_finds_a_gap(converted):
     with pytest.raises(UpstanderError, match="ONNX differs from the original"):
-        check_parity(mean_id, converted, 50, 100)
+        check_parity(as_network(mean_id), as_network(converted), 50, 100)
 
 
 def test_a_network_whose_scores_move_with_padding_gets_no_bundle(command, regression, tmp_path):

@@ -90,7 +90,7 @@ async def main(brokers, redis_url, group, posts_topic, flags_topic):
         gc.set_threshold(50_000)
         committed_at = 0
         while True:
-            fetched = await consumer.getmany(timeout_ms=500, max_records=2048)
+            fetched = await consumer.getmany(timeout_ms=500, max_records=4096)
             if records := [record for each in fetched.values() for record in each]:
                 posts = [decode(record.value) for record in records]
                 await read(args=[msgspec.msgpack.encode([post.id for post in posts])])

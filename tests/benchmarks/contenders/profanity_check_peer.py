@@ -14,8 +14,6 @@ from pathlib import Path
 
 from profanity_check import predict_prob
 
-from tests.benchmarks.contenders.faststream_loop import serve
-
 if __name__ == "__main__":
     if sys.argv[1:]:
         texts = [json.loads(line)["text"] for line in Path(sys.argv[1]).read_bytes().splitlines()]
@@ -23,4 +21,6 @@ if __name__ == "__main__":
         predict_prob(texts)
         print(time.perf_counter() - started)
     else:
-        serve(lambda texts: predict_prob(texts).tolist(), batch_size=4096)
+        from tests.benchmarks.contenders.faststream_loop import serve
+
+        serve(lambda texts: predict_prob(texts).tolist(), batch_size=8192)

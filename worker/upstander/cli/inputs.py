@@ -20,7 +20,7 @@ from upstander.settings.groups import FileSettings
 
 _BAD_ROWS_NAMED = 100
 _PROGRESS_INTERVAL_S = 2
-_BATCH_POSTS = 4096
+_BATCH_POSTS = 8192
 _BATCH_CHARS = 2**20
 
 

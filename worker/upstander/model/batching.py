@@ -21,7 +21,7 @@ class Limits(NamedTuple):
     rows: int
 
 
-CPU = Limits(2048, 128)  # However short a row is, a TF-IDF network widens it to its vocabulary.
+CPU = Limits(4096, 256)  # However short a row is, a TF-IDF network widens it to its vocabulary.
 GPU = Limits(16_384, 256)
 
 

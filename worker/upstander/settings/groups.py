@@ -203,7 +203,7 @@ class IncidentSettings(Group):
 class WorkerSettings(Group):
     group: str = Field("upstander", min_length=1)
     """The consumer group. Replicas that share it share the work."""
-    max_batch_size: int = Field(4096, ge=1)
+    max_batch_size: int = Field(8192, ge=1)
     """The most records in a batch."""
     max_wait_ms: float = Field(5, ge=0, le=10_000)
     """A batch that is not full closes this long after the one before it."""
