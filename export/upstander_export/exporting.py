@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from upstander.errors import UpstanderError
 from upstander.model.bundle import CARD, MANIFEST, PARTNER, Bundle, Reference
 from upstander.model.classifier import Classifier
-from upstander.model.prediction import Network, Predictor
+from upstander.model.prediction import Network
+from upstander.model.predictor import Predictor
 from upstander.model.screen import load_screen
 from upstander.model.session import Session
 from upstander.model.text.encoder import load_encoder
@@ -49,9 +50,10 @@ def export_run(
 
 def publish(bundle: Bundle, out: Path, card: Callable[[Bundle], str]) -> None:
     Classifier(bundle, "cpu")  # Loads it as the worker will, which replays the references.
+    written = card(bundle)  # It can fail, and an old card must not be left beside a new model.
     out.mkdir(parents=True, exist_ok=True)
     bundle.write(out)
-    (out / CARD).write_text(card(bundle), "utf-8")
+    (out / CARD).write_text(written, "utf-8")
 
 
 def checked_bundle(run: Run, original: Original, name: str) -> tuple[Bundle, float]:

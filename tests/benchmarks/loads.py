@@ -27,7 +27,7 @@ def idle_share(deployment, traffic):
 
 def main():
     parser = traffic_parser(__doc__)
-    parser.add_argument("--posts", type=int, default=300_000)
+    parser.add_argument("--posts", type=int, default=200_000)
     asked = parser.parse_args()
     traffic, many = read_traffic(asked), asked.posts
     texts = traffic.texts

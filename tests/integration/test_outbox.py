@@ -3,12 +3,14 @@
 import asyncio
 import json
 
+from upstander.connections.redis import open_redis
 from upstander.erasures import Subject
 from upstander.events import EventWriter
 from upstander.records import Post, Source, Verdict
-from upstander.settings.groups import StoreSettings
+from upstander.settings.groups import RedisSettings, StoreSettings
 from upstander.sinks.ledger import Ledger, Sightings
 from upstander.sinks.opening import open_sinks
+from upstander.sinks.store import INDEX_SIZE, Change, Store
 from upstander.standing import Sighting
 from upstander.times import now_ms
 from upstander.upkeep.erasing import erase
@@ -67,3 +69,16 @@ def test_a_flag_that_redis_loses_meanwhile_is_not_taken_back(deployment):
         deployment.redis.flushall()
 
     assert overtake(deployment, lose) == ["flag"]
+
+
+def test_an_index_keeps_its_latest_members(redis_server):
+    async def link_too_many():
+        async with open_redis(RedisSettings(redis_url=redis_server.url)) as client:
+            change = Change()
+            change.links += [("upstander:index", f"p{n:04}") for n in range(INDEX_SIZE + 5)]
+            await Store(client, retention_days=1).swap(change)
+
+    asyncio.run(link_too_many())
+    assert redis_server.client.zrange("upstander:index", 0, 0) == ["p0005"]
+    assert redis_server.client.zcard("upstander:index") == INDEX_SIZE
+    assert redis_server.client.ttl("upstander:index") > 0

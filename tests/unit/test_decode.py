@@ -19,7 +19,10 @@ UNAVAILABLE = "__debezium_unavailable_value"
 def decode(value, key=None, headers=(), value_format="json", only=None, deleted_when=None, **paths):
     raw = json.dumps(value).encode() if isinstance(value, dict) else value
     record = SimpleNamespace(value=raw, key=key, headers=headers)
-    return Decoder(Layout(value_format, paths, only, deleted_when), 2**20).decode_all([record])[0]
+    decoder = Decoder(Layout(value_format, paths, only, deleted_when), 2**20)
+    first, again = decoder.decode_all([record, record])  # A miss changes the shortcut.
+    assert first == again
+    return first
 
 
 def test_ids_may_be_numbers_and_unknown_fields_are_ignored():

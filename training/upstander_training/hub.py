@@ -3,14 +3,13 @@
 import functools
 import json
 from pathlib import Path
-from typing import Any
 
 from upstander.errors import UpstanderError
+from upstander_training.word_pieces import bert_tokenizer
 
 _TOKENIZER = "tokenizer.json"
 _WORD_PIECES, _TOKENIZER_CONFIG = "vocab.txt", "tokenizer_config.json"
 _REQUIRED = ("config.json", "model.safetensors")
-_BERT_MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
 @functools.cache
@@ -35,36 +34,7 @@ def read_tokenizer(name_or_folder: str) -> str:
     config = folder / _TOKENIZER_CONFIG
     options = json.loads(config.read_text("utf-8")) if config.is_file() else {}
     pieces = (folder / _WORD_PIECES).read_text("utf-8").removesuffix("\n").split("\n")
-    return json.dumps(_bert_tokenizer({piece: n for n, piece in enumerate(pieces)}, options))
-
-
-def _bert_tokenizer(ids: dict[str, int], options: dict[str, Any]) -> dict[str, Any]:
-    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
-    markers = [each for each in _BERT_MARKERS if each in ids]
-    return {
-        "version": "1.0",
-        "added_tokens": [{"id": ids[m], "content": m, "special": True, **flags} for m in markers],
-        "normalizer": {
-            "type": "BertNormalizer",
-            "clean_text": True,
-            "handle_chinese_chars": options.get("tokenize_chinese_chars", True),
-            "strip_accents": options.get("strip_accents"),
-            "lowercase": options.get("do_lower_case", True),
-        },
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {
-            "type": "BertProcessing",
-            "sep": ["[SEP]", ids["[SEP]"]],
-            "cls": ["[CLS]", ids["[CLS]"]],
-        },
-        "model": {
-            "type": "WordPiece",
-            "unk_token": "[UNK]",
-            "continuing_subword_prefix": "##",
-            "max_input_chars_per_word": 100,
-            "vocab": ids,
-        },
-    }
+    return json.dumps(bert_tokenizer({piece: n for n, piece in enumerate(pieces)}, options))
 
 
 def _download(name: str) -> Path:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upstander.model.bundle import PARTNER, Description, Thresholds
-from upstander.model.prediction import Prediction, Predictor, blend
+from upstander.model.prediction import Prediction, blend
+from upstander.model.predictor import Predictor
 from upstander.model.text.encoder import Encoder
 from upstander_training import calibration
 from upstander_training.classical.fitting import fit_estimator, refit

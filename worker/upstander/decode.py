@@ -3,22 +3,36 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple, fields, replace
 
 from upstander import debezium
 from upstander.fields import make_post, parse_object, read_id
 from upstander.mapping import POST_FIELDS, Parsed, compile_field, compile_filter
-from upstander.records import Fault, PartialPost, Post, Record, Skip
+from upstander.records import MAX_REVISION, Fault, Id, PartialPost, Post, Record, Skip
 
 Outcome = Post | Skip | Fault
 
 _BINARY = re.compile("[\0-\x08\udc80-\udcff]")
 _REGISTRY_PREFIX_BYTES = 5  # A schema registry puts a zero and a schema id before each value.
 _decode_clean_post = msgspec.json.Decoder(Post).decode
+
+_AnyId = Id | Annotated[int, msgspec.Meta(ge=0, le=MAX_REVISION)] | None
+_PostWithNumbers = msgspec.defstruct(
+    "PostWithNumbers",
+    [(f.name, _AnyId if f.name.endswith("id") else f.type, f.default) for f in fields(Post)],
+    gc=False,
+)
+_decode_with_numbers = msgspec.json.Decoder(_PostWithNumbers).decode
+
+
+def _decode_post_with_numbers(value: bytes) -> Post:
+    text, *ids, created_at, revision, deleted = astuple(_decode_with_numbers(value))
+    post_id, author, target, thread = [None if each is None else str(each) for each in ids]
+    return Post(text, post_id, author, target, thread, created_at, revision, deleted)
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -56,12 +70,13 @@ class Decoder:
         if not self._is_standard:
             return list(map(self.decode, records))
         outcomes: list[Outcome] = []
+        shortcut: Callable[[bytes], Post] = _decode_clean_post
         for record in records:
             value = record.value or b""
             try:
-                post = _decode_clean_post(value) if len(value) <= self._max_record_bytes else None
+                post = shortcut(value) if len(value) <= self._max_record_bytes else None
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                post = None
+                post, shortcut = None, _decode_post_with_numbers  # Slower, but takes more.
             outcomes.append(self.decode(record) if post is None or post.deleted else post)
         return outcomes
 

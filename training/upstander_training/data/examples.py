@@ -1,6 +1,7 @@
 """Reads labelled texts from a user's rows."""
 
 import contextlib
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -48,6 +49,7 @@ def label_key(label: str) -> str:
     return _tidy(label).casefold()
 
 
+@functools.lru_cache(256)
 def _tidy(label: str) -> str:
     """A whole number is written as an integer, however a spreadsheet wrote it."""
     with contextlib.suppress(ValueError):

@@ -9,7 +9,6 @@ import numpy as np
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Description
 from upstander.moderator import Moderator
-from upstander.records import Verdict
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example, label_key
 from upstander_training.evaluation.metrics import Array
@@ -38,7 +37,7 @@ def score(
 ) -> Scored:
     description = moderator.classifier.bundle.description
     classes = Classes.of(examples, abusive or _abusive_to(description, examples))
-    rows: list[tuple[float, int, bool]] = []
+    parts: list[tuple[Array, Array, Array]] = []
     cpu_s, reported = 0.0, time.monotonic()
     for start in range(0, len(examples), _BATCH_TEXTS):
         batch = examples[start : start + _BATCH_TEXTS]
@@ -47,11 +46,11 @@ def score(
         cpu_s += time.process_time() - started
         if verdicts.failed:
             raise UpstanderError(f"the model failed on line {batch[verdicts.failed[0]].line}")
-        rows += map(_row, verdicts.pick(range(len(batch))))
+        parts.append((verdicts.scores, verdicts.probabilities.argmax(axis=1), verdicts.unreadable))
         if time.monotonic() > reported + _PROGRESS_INTERVAL_S:
-            say(f"{len(rows):,} of {len(examples):,} texts scored")
+            say(f"{start + len(batch):,} of {len(examples):,} texts scored")
             reported = time.monotonic()
-    columns = map(np.array, zip(*rows, strict=True))
+    columns = map(np.concatenate, zip(*parts, strict=True))
     truth = classes.mark_abusive(examples)
     return Scored(moderator.model, description, examples, cpu_s, truth, *columns)
 
@@ -76,8 +75,3 @@ def _abusive_to(description: Description, examples: Sequence[Example]) -> list[s
     if len(foreign) > (1 if has_one_output else 0):
         return []
     return [label for label in description.abusive_labels if label_key(label) in found]
-
-
-def _row(verdict: Verdict) -> tuple[float, int, bool]:
-    by_label = list(verdict.categories.values())
-    return verdict.score, by_label.index(max(by_label)), verdict.unreadable

@@ -3,19 +3,18 @@
 from typing import Any
 
 import keras
-from keras import layers, ops
+from keras import layers
 
-from upstander.model.text.settings import PADDING
 from upstander_training.job import Job
 from upstander_training.neural import pretrained, vectors
 from upstander_training.neural.pooling import POOLINGS
-from upstander_training.neural.steps import STEPS, Features, recurrent_layer
+from upstander_training.neural.steps import STEPS, Features, presence, recurrent_layer
 from upstander_training.recipes.schema import Network, Neural, Pretrained
 
 
 def build(recipe: Network | Pretrained, job: Job) -> keras.Model:
     ids = keras.Input((None,), dtype="int32", name="ids")
-    present = ops.expand_dims(ops.cast(ops.not_equal(ids, PADDING), "float32"), -1)
+    present = presence(ids)
     if isinstance(recipe, Pretrained):
         summary = POOLINGS[recipe.pooling](Features(pretrained.encode(ids, recipe), present))
     else:

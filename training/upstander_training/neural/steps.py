@@ -6,9 +6,15 @@ from typing import Any, NamedTuple
 
 from keras import layers, ops
 
+from upstander.model.text.settings import PADDING
 from upstander_training.recipes.schema import Network, Step
 
 _FEEDFORWARD_RATIO = 2
+
+
+def presence(ids: Any) -> Any:
+    """1 for each token and 0 for padding, shaped to multiply features."""
+    return ops.expand_dims(ops.cast(ops.not_equal(ids, PADDING), "float32"), -1)
 
 
 class Features(NamedTuple):

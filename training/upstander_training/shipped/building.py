@@ -30,7 +30,6 @@ _VARIED_COPIES = 3
 
 def build(data: Path, work: Path, encoder: str, epochs: int, say: Say) -> None:
     """Writes the run into `work`, beside the teacher's files."""
-    work.mkdir(parents=True, exist_ok=True)
     lessons, left_out = gather(data)
     teaching = Teaching(lessons, data, work, encoder, say)
     targets = teaching.targets()

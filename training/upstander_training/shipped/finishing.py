@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from upstander.model.batching import Floats
 from upstander.model.bundle import Description, Screening, Thresholds
-from upstander.model.prediction import Predictor
+from upstander.model.predictor import Predictor
 from upstander.model.screen import FOREIGN_FROM, Screen
 from upstander.model.text.spelling.speller import Speller
 from upstander_training.neural.model import KerasModel
@@ -24,7 +24,7 @@ from upstander_training.shipped.studying import Learned
 from upstander_training.shipped.vocabulary import Vocabulary
 
 _WRONGLY_REPORTED, _WRONGLY_FLAGGED = 0.012, 0.004
-"""The most of harmless everyday posts, in either language, that the thresholds let through."""
+"""The most of harmless everyday posts, in either language, that may be reported, and flagged."""
 _LOWEST = Thresholds(review=0.35, flag=0.75)
 _SCREEN_SHARE = 0.25
 _HIGHEST_GATE = 0.05  # Below rudeness, which the network ranks better than the screen does.

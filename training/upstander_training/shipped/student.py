@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from upstander.model.text.settings import PADDING
+from upstander_training.neural.steps import presence
 from upstander_training.shipped.lessons import KINDS
 
 WIDTH = 64
@@ -47,10 +47,6 @@ def for_serving(trained: keras.Model, vectors: Any) -> keras.Model:
     probabilities = ops.sigmoid(logits["abuse"]) * ops.softmax(logits["kinds"])
     evidence = ops.squeeze(ops.sigmoid(logits["evidence"]) * present, -1)
     return keras.Model(ids, [probabilities, evidence])
-
-
-def presence(ids: Any) -> Any:
-    return ops.expand_dims(ops.cast(ops.not_equal(ids, PADDING), "float32"), -1)
 
 
 def _with_neighbours(values: Any, distance: int) -> Any:

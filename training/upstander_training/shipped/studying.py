@@ -12,6 +12,7 @@ from upstander.model.screen import FOREIGN_FROM
 from upstander.model.text.settings import UNKNOWN
 from upstander.model.text.spelling.speller import MENTION, NUMBER
 from upstander_training.job import Say
+from upstander_training.neural.steps import presence
 from upstander_training.shipped import student
 from upstander_training.shipped.epochs import BATCH_SIZE, Batch, Epochs
 from upstander_training.shipped.losses import graded_loss, warm_then_decay
@@ -57,7 +58,7 @@ class Study:
         return Learned(self._reader, vectors, (screen * self._screen_scale).T)
 
     def _learn_from(self, batch: Batch) -> Any:
-        ids, present = self._as_if_unknown(batch.ids), student.presence(batch.ids)
+        ids, present = self._as_if_unknown(batch.ids), presence(batch.ids)
         with tf.GradientTape() as tape:
             features = self._words(ids, training=True)
             vectors, screen = tf.split(features, [student.WIDTH, _SCREEN_ROWS], -1)

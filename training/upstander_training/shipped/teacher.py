@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from upstander.model import batching
 from upstander.model.batching import Floats
-from upstander.model.text.settings import PADDING
 from upstander.model.text.subwords import Subwords
 from upstander_training import hub
 from upstander_training.neural import pretrained
 from upstander_training.neural.batches import shuffled_batches
 from upstander_training.neural.pooling import POOLINGS
-from upstander_training.neural.steps import Features
+from upstander_training.neural.steps import Features, presence
 from upstander_training.shipped.corpus import USES
 from upstander_training.shipped.lessons import Lesson
 from upstander_training.shipped.losses import graded_loss, warm_then_decay
@@ -34,9 +33,8 @@ class Teacher:
         backbone = pretrained.load(encoder, dtype="mixed_bfloat16", dropout=0.0)
         backbone.token_embedding.trainable = False  # Words that it never meets stay aligned.
         ids = keras.Input((None,), dtype="int32")
-        present = ops.expand_dims(ops.cast(ops.not_equal(ids, PADDING), "float32"), -1)
         values = ops.cast(pretrained.features(backbone, ids), "float32")
-        meaning = POOLINGS["mean"](Features(values, present))
+        meaning = POOLINGS["mean"](Features(values, presence(ids)))
         self._meaning = keras.Model(ids, meaning)
         self._judge = keras.Model(ids, keras.layers.Dense(1)(meaning))
 
@@ -86,5 +84,7 @@ def _shown_rows(lessons: Sequence[Lesson], random: np.random.Generator) -> NDArr
     sources = np.array([lesson.source for lesson in lessons])
     doubt = np.array([high - low + 0.3 * (low < 0.02) for low, high in (x.bounds for x in lessons)])
     order = np.argsort(doubt + random.random(len(lessons)) * 1.5)
-    quotas = [np.resize(order[sources[order] == name], use[0]) for name, use in USES.items()]
+    quotas = [
+        np.resize(order[sources[order] == name], use.teacher_texts) for name, use in USES.items()
+    ]
     return np.concatenate(quotas)

@@ -23,7 +23,10 @@ class Teaching:
     """A build that was stopped goes on from the files in `work`."""
 
     def __init__(self, lessons: Sequence[Lesson], data: Path, work: Path, encoder: str, say: Say):
-        self._lessons, self._work, self._encoder, self._say = lessons, work, encoder, say
+        self._lessons, self._encoder, self._say = lessons, encoder, say
+        self._work = work / Path(encoder).name
+        self._work.mkdir(parents=True, exist_ok=True)
+        self._unfinished = self._work / "unfinished.npz"
         say(f"Placing {len(lessons):,} texts by toxic-bert's scores")
         self._first = first_targets(lessons, data / _TEACHER_FILE)
 
@@ -47,7 +50,8 @@ class Teaching:
         else:
             self._say("Fine-tuning the teacher")
             teacher.fit(self._lessons, self._first.scores, np.random.default_rng(0))
-            teacher.save(path)
+            teacher.save(self._unfinished)
+            self._unfinished.replace(path)
         return teacher
 
     def _kept(self, name: str, texts: Sequence[str], ask: Callable[[list[str]], Floats]) -> Floats:
@@ -60,7 +64,8 @@ class Teaching:
         for number, start in enumerate(range(0, len(missing), _CHECKPOINT_TEXTS), len(parts)):
             asked = missing[start : start + _CHECKPOINT_TEXTS]
             given = ask(asked)
-            np.savez_compressed(self._work / f"{name}-{number}.npz", texts=asked, answers=given)
+            np.savez_compressed(self._unfinished, texts=asked, answers=given)
+            self._unfinished.replace(self._work / f"{name}-{number}.npz")
             answers |= zip(asked, given, strict=True)
             self._say(f"The teacher's {name}: {start + len(asked):,} of {len(missing):,}")
         return np.stack([answers[text] for text in texts])

@@ -54,6 +54,7 @@ class Varier:
         abuse = " ".join(lesson.text for lesson in lessons if lesson.is_abusive())
         self._in_abuse = Counter(_WORD.findall(abuse.lower()))
         for lesson, score in zip(lessons, scores, strict=True):
+            # Foreign texts too: an insult among them is still one.
             if score < _HARMLESS_BELOW and len(lesson.text) < 120:
                 self._is_harmless.add(lesson.text)
                 self._harmless[own.language_of(lesson)].append(lesson.text)

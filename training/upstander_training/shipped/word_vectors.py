@@ -59,7 +59,7 @@ class WordVectors:
             shape = tf.concat([tf.shape(rows), [1]], 0)
             corrections *= tf.cast(tf.random.uniform(shape) > _OWN_DROPOUT, tf.float32)
         else:
-            corrections *= 1 - _OWN_DROPOUT / 2
+            corrections *= 1 - _OWN_DROPOUT / 2  # Between their mean in training, and the whole.
         vectors = self.shared(tf.gather(self._known, distinct), training=training)
         vectors += tf.reduce_sum(corrections, 0)
         vectors *= tf.cast(distinct > 0, tf.float32)[:, None]

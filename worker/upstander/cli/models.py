@@ -13,10 +13,11 @@ def load_moderator(settings: ModelSettings) -> Moderator:
     bundle = Bundle.read(settings.model or SHIPPED)
     described = bundle.description
     described = replace(described, thresholds=_thresholds(described.thresholds, settings))
-    first = Classifier(replace(bundle, description=described), settings.device, settings.threads)
+    bundle, place = replace(bundle, description=described), (settings.device, settings.threads)
     if not settings.second_opinion:
-        return Moderator(first)
-    second = Classifier(Bundle.read(settings.second_opinion), settings.device, settings.threads)
+        return Moderator(Classifier(bundle, *place))
+    first = Classifier(bundle, *place, evidence_from=settings.doubt_from)
+    second = Classifier(Bundle.read(settings.second_opinion), *place)
     return Moderator(first, SecondOpinion(second, settings.doubt_from, settings.doubt_below))
 
 

@@ -10,10 +10,12 @@ import numpy as np
 from upstander.errors import ModelError
 from upstander.model.bundle import Bundle
 from upstander.model.cuda import CudaSession
-from upstander.model.prediction import Prediction, Predictor, blend, join
+from upstander.model.prediction import Prediction, blend, join
+from upstander.model.predictor import Predictor
 from upstander.model.screen import load_screen
 from upstander.model.session import Session
 from upstander.model.text.encoder import load_encoder
+from upstander.model.text.settings import NgramSettings
 
 Device = Literal["auto", "cuda", "cpu"]
 
@@ -27,7 +29,11 @@ _ROUNDING = 1e-4
 class Classifier:
     """Warm and verified once made. A text's probabilities never depend on its batch."""
 
-    def __init__(self, bundle: Bundle, device: Device = "auto", threads: int = 1) -> None:
+    def __init__(
+        self, bundle: Bundle, device: Device = "auto", threads: int = 1, evidence_from: float = 1
+    ) -> None:
+        """Texts from the review threshold up get evidence, or from `evidence_from` if lower."""
+        floor = min(evidence_from, bundle.description.thresholds.review) - _ROUNDING
         self.bundle = bundle
         self.abusive = bundle.description.mark_abusive()
         self.why_not_cuda: str | None = None
@@ -35,14 +41,14 @@ class Classifier:
         bundles = list(filter(None, (bundle, bundle.partner)))
         if device != "cpu":
             try:
-                self._models = [_on_gpu(each, threads) for each in bundles]
+                self._models = [_on_gpu(each, threads, floor) for each in bundles]
                 self.device = "cuda"
                 return
             except ModelError as error:
                 if device == "cuda":
                     raise ModelError(f"cannot use --device cuda: {error}") from error
                 self.why_not_cuda = str(error)
-        self._models = [_Model(each, Session(each.network, threads)) for each in bundles]
+        self._models = [_Model(each, Session(each.network, threads), floor) for each in bundles]
         self.device = "cpu"
 
     def predict(self, texts: Sequence[str]) -> Prediction:
@@ -65,7 +71,9 @@ class Classifier:
 class _Model:
     """One bundle's own network, without its partner."""
 
-    def __init__(self, bundle: Bundle, session: Session, tolerance: float = TOLERANCE) -> None:
+    def __init__(
+        self, bundle: Bundle, session: Session, evidence_from: float, tolerance: float = TOLERANCE
+    ) -> None:
         described = bundle.description
         self._references, self._tolerance = bundle.references, tolerance
         self.predict = Predictor(
@@ -73,8 +81,8 @@ class _Model:
             session.run,
             described.mark_abusive(),
             load_screen(bundle.screen, described.screening),
-            evidence_from=described.thresholds.review - _ROUNDING,
-            limits=session.limits,
+            evidence_from,
+            session.limits,
         ).predict
         self.verify()
 
@@ -88,11 +96,13 @@ class _Model:
             )
 
 
-def _on_gpu(bundle: Bundle, threads: int) -> _Model:
+def _on_gpu(bundle: Bundle, threads: int, evidence_from: float) -> _Model:
     """In half precision if the bundle has that, and if its scores hold on this GPU."""
+    if isinstance(bundle.description.text, NgramSettings):
+        raise ModelError("a TF-IDF model's windows have no fixed width, so it runs on a CPU")
     max_tokens = bundle.description.text.max_tokens
     if bundle.half_network:
         with contextlib.suppress(ModelError):
             session = CudaSession(bundle.half_network, threads, max_tokens)
-            return _Model(bundle, session, HALF_TOLERANCE)
-    return _Model(bundle, CudaSession(bundle.network, threads, max_tokens))
+            return _Model(bundle, session, evidence_from, HALF_TOLERANCE)
+    return _Model(bundle, CudaSession(bundle.network, threads, max_tokens), evidence_from)

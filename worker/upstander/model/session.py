@@ -21,9 +21,7 @@ class Session:
         self, network: bytes, threads: int, provider: Any = "CPUExecutionProvider"
     ) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = (
-            threads  # Its default is the host's cores, limit or no limit.
-        )
+        options.intra_op_num_threads = threads  # Its default ignores a container's limit.
         options.log_severity_level = _FATAL_ONLY
         options.enable_mem_pattern = False  # It would keep a plan for every shape it has seen.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

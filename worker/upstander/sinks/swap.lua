@@ -2,7 +2,7 @@
 -- Returns the count of changes before this one, and those keys. "" stands for a missing key.
 local call, ARGV = redis.call, ARGV
 local pending, changes = KEYS[1], KEYS[2]
-local keep, forget_before, index_size = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local keep, forget_before, last_too_many = ARGV[1], ARGV[2], tostring(-1 - ARGV[3])
 local CHUNK = 1000 -- Lua's stack bounds the arguments of one call.
 
 -- The other arguments are tables, each given as its number of rows and then column by column.
@@ -33,7 +33,8 @@ if rows > 0 then call('PEXPIRE', pending, keep) end
 
 first, last, rows = take(2) -- Key, value.
 for at = first, last do
-  if ARGV[at + rows] == '' then call('DEL', ARGV[at]) else call('PSETEX', ARGV[at], keep, ARGV[at + rows]) end
+  local key, value = ARGV[at], ARGV[at + rows]
+  if value == '' then call('DEL', key) else call('PSETEX', key, keep, value) end
 end
 
 first, last, rows = take(2) -- Restored key, what is left of its life.
@@ -49,8 +50,9 @@ for at = first, last do
   call('ZADD', index, ARGV[at + 2 * rows], ARGV[at + rows])
   if not is_old then
     call('PEXPIRE', index, keep)
-  elseif call('ZREMRANGEBYSCORE', index, '-inf', forget_before) == 0 and call('ZCARD', index) > index_size then
-    call('ZPOPMIN', index)
+  else
+    call('ZREMRANGEBYSCORE', index, '-inf', forget_before)
+    call('ZREMRANGEBYRANK', index, '0', last_too_many)
   end
 end
 

@@ -22,7 +22,7 @@ def distil(
     teacher: Annotated[str, Option(help="A multilingual encoder, or its folder.")] = _TEACHER,
     epochs: Annotated[int, Option(help="The student's.", min=1)] = 7,
 ) -> None:
-    """Build the shipped model again, and measure it for its card. It takes about an hour."""
+    """Build the shipped model again, and measure it for its card."""
     with train_extra():
         from upstander_export.exporting import check_out, export_run
         from upstander_training.shipped.building import build
