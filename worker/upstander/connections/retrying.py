@@ -1,5 +1,6 @@
 """Outages are waited out, with back-off, for as long as they last."""
 
+import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -37,10 +38,17 @@ async def forever(attempt: Callable[[], Awaitable[T]], *, starting: bool = False
     async for retry in stamina.retry_context(
         on=is_outage, attempts=None, timeout=None, wait_initial=0.2, wait_max=5, wait_jitter=0.2
     ):
+        _honour_cancellation()
         with retry:
             result = await attempt()
     log.info("recovered")
     return result
+
+
+def _honour_cancellation() -> None:
+    """A client swallows one that comes just as its connection fails, and SIGTERM would be lost."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
 
 
 async def once(attempt: Callable[[], Awaitable[T]]) -> T:
