@@ -6,8 +6,10 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from upstander.errors import UpstanderError
+from upstander.model import session
+from upstander.model.prediction import Outputs
 
-INPUT, OUTPUT = "ids", "probabilities"
+INPUT, OUTPUT = session.INPUT, Outputs._fields[0]
 OPSET = 17
 STAND_IN_DOMAIN = "upstander"
 """Of operations that a converter is told to pass through, and that are then replaced."""

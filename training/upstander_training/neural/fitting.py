@@ -10,6 +10,7 @@ from upstander_training.job import Encoded, Job
 from upstander_training.neural import batches, networks
 from upstander_training.neural.model import KerasModel
 from upstander_training.neural.progress import Progress
+from upstander_training.neural.schedule import warm_then_decay
 from upstander_training.recipes.schema import Network, Neural, Pretrained
 
 _WARM_UP_SHARE = 0.1
@@ -64,10 +65,7 @@ def _compile(network: keras.Model, recipe: Neural, steps: int) -> keras.Model:
 def _learning_rate(recipe: Neural, steps: int) -> object:
     if recipe.schedule == "constant":
         return recipe.learning_rate
-    warm_up = int(steps * _WARM_UP_SHARE)
-    return keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warm_up, warmup_target=recipe.learning_rate, warmup_steps=warm_up
-    )
+    return warm_then_decay(recipe.learning_rate, steps, _WARM_UP_SHARE)
 
 
 def _loss(recipe: Neural, is_binary: bool) -> keras.Loss:

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import keras
 from keras import ops
 
 FLOOR = 1e-3
 
 _RANK_WEIGHT = 0.04
-_WARM_UP_SHARE = 0.06
+WARM_UP_SHARE = 0.06
 
 
 def graded_loss(scores: Any, logits: Any) -> Any:
@@ -17,10 +16,3 @@ def graded_loss(scores: Any, logits: Any) -> Any:
     distance = ops.square(logits - ops.log(scores / (1 - scores)))
     entropy = ops.binary_crossentropy(scores, logits, from_logits=True)
     return ops.mean(entropy + _RANK_WEIGHT * distance, axis=-1)
-
-
-def warm_then_decay(peak: float, steps: int) -> object:
-    warm_up = int(steps * _WARM_UP_SHARE)
-    return keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warm_up, warmup_target=peak, warmup_steps=warm_up
-    )

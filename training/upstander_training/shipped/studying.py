@@ -12,10 +12,11 @@ from upstander.model.screen import FOREIGN_FROM
 from upstander.model.text.settings import UNKNOWN
 from upstander.model.text.spelling.speller import MENTION, NUMBER
 from upstander_training.job import Say
+from upstander_training.neural.schedule import warm_then_decay
 from upstander_training.neural.steps import presence
 from upstander_training.shipped import student
 from upstander_training.shipped.epochs import BATCH_SIZE, Batch, Epochs
-from upstander_training.shipped.losses import graded_loss, warm_then_decay
+from upstander_training.shipped.losses import WARM_UP_SHARE, graded_loss
 from upstander_training.shipped.vocabulary import Vocabulary
 from upstander_training.shipped.word_vectors import WordVectors
 
@@ -45,7 +46,7 @@ class Study:
         self._screen_scale[[NUMBER, MENTION], 0] = 0
         self._reader = student.reader(_DROPOUT)
         self._weights = [*self._reader.trainable_weights, *self._words.shared.trainable_weights]
-        schedule = warm_then_decay(_LEARNING_RATE, steps)
+        schedule = warm_then_decay(_LEARNING_RATE, steps, WARM_UP_SHARE)
         self._optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.02)
         self._optimizer.build(self._weights)
         self._learn = tf.function(self._learn_from, reduce_retracing=True, autograph=False)

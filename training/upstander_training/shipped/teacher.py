@@ -16,10 +16,11 @@ from upstander_training import hub
 from upstander_training.neural import pretrained
 from upstander_training.neural.batches import shuffled_batches
 from upstander_training.neural.pooling import POOLINGS
+from upstander_training.neural.schedule import warm_then_decay
 from upstander_training.neural.steps import Features, presence
 from upstander_training.shipped.corpus import USES
 from upstander_training.shipped.lessons import Lesson
-from upstander_training.shipped.losses import graded_loss, warm_then_decay
+from upstander_training.shipped.losses import WARM_UP_SHARE, graded_loss
 
 _MAX_TOKENS = 80
 _BATCH_SIZE = 48
@@ -47,7 +48,7 @@ class Teacher:
             for batch in batches:
                 yield batching.pad([sequences[at] for at in batch]), targets[rows[batch], None]
 
-        schedule = warm_then_decay(_LEARNING_RATE, len(batches))
+        schedule = warm_then_decay(_LEARNING_RATE, len(batches), WARM_UP_SHARE)
         self._judge.compile(keras.optimizers.Adam(schedule), graded_loss, jit_compile=False)
         self._judge.fit(feed(), steps_per_epoch=len(batches), shuffle=False, verbose=2)
 

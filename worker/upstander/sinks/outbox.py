@@ -78,7 +78,8 @@ class Outbox:
             receipt = Change()
             receipt.done.append(entry)
             about = {_STATE_PREFIX[it.kind] + it.id: (it.kind, it.id) for it in notices}
-            receipt.expected = {key: states.get(key, "") for key in about}
+            for key in about:
+                receipt.expect(key, states.get(key))
             differing = await self._retry(functools.partial(self._store.swap, receipt))
             if not differing:
                 return

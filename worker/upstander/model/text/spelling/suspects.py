@@ -28,8 +28,8 @@ def spaced_letters(folded: Folded) -> list[list[int]]:
 def broken_words(folded: Folded, ids: Ids, common: range) -> list[list[int]]:
     """The spans of two words with only dashes or dots between them, if one is a scrap or rare."""
     symbols, starts, lengths = folded.symbols, folded.starts, folded.lengths
-    lefts: Places = _IS_BREAK.take(symbols.take(starts - 1)).nonzero()[0]
-    lefts, rights = lefts - 1 - (symbols[starts[lefts - 1]] == ord(".")), lefts  # A dot is a token.
+    rights: Places = _IS_BREAK.take(symbols.take(starts - 1)).nonzero()[0]
+    lefts = rights - 1 - (symbols[starts[rights - 1]] == ord("."))  # A dot is a token.
     pairs = np.stack([lefts, rights])[:, lefts >= 0]
     (start, right), (left_end, end) = starts[pairs], starts[pairs] + lengths[pairs]
     is_rare = (ids[pairs] < common.start) | (ids[pairs] >= common.stop)
