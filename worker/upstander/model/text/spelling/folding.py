@@ -29,6 +29,7 @@ DASH = "-"
 SEPARATOR = " " * 8
 """Around each text. Reading eight bytes from within a word never leaves the array."""
 
+_TEXTS_AT_A_TIME = 512
 _WORD, _UNDECIDED = 255, 254
 RESERVED_SYMBOLS = frozenset(
     [
@@ -94,14 +95,19 @@ class Folder:
     def fold(self, texts: Sequence[str]) -> Folded:
         sizes = np.fromiter(map(len, ("", *texts)), np.intp, len(texts) + 1)
         origins = (sizes + len(SEPARATOR)).cumsum()
-        symbols = self._table.take(_code_points(SEPARATOR.join(("", *texts, ""))))
-        symbols, invisible = _without_invisible(symbols)
+        symbols, invisible = _without_invisible(self._join(("", *texts)))
         starts, lengths = _cut(_classify(symbols))
         bounds = origins - invisible.searchsorted(origins)
         hidden = invisible - np.arange(len(invisible))
         return Folded(
             symbols, starts, lengths, starts.searchsorted(bounds), bounds, origins, hidden
         )
+
+    def _join(self, texts: Sequence[str]) -> Symbols:
+        """A few at a time, since on its way a character takes 16 bytes of the CPU's cache."""
+        parts = (texts[at : at + _TEXTS_AT_A_TIME] for at in range(0, len(texts), _TEXTS_AT_A_TIME))
+        points = (_code_points(SEPARATOR.join((*part, ""))) for part in parts)
+        return np.concatenate([self._table.take(each) for each in points])
 
 
 def _code_points(text: str) -> NDArray[np.uint32]:
@@ -138,4 +144,5 @@ def _cut(classes: Symbols) -> tuple[Places, Places]:
     starts = (changes & (after != GAP)).nonzero()[0]
     lengths = (changes & (before != GAP)).nonzero()[0] - starts
     starts += 1
-    return starts, np.where(classes.take(starts) == _WORD, lengths, 1)
+    lengths[(classes.take(starts) != _WORD).nonzero()] = 1
+    return starts, lengths

@@ -70,7 +70,8 @@ class Runs(NamedTuple):
         sizes = sizes[:, None]
         places = self.starts + (sizes < 0) * np.maximum(self.lengths + sizes, 0)
         pieces = self.read(places) & _LOW_BYTES[abs(sizes)]
-        return np.where(self.lengths >= abs(sizes), sided(pieces, is_last=sizes < 0), 0)
+        keys: Keys = sided(pieces, is_last=sizes < 0) * (self.lengths >= abs(sizes))
+        return keys
 
     def read(self, places: Places) -> Keys:
         """The eight symbols from each place on, as one number."""
@@ -121,9 +122,19 @@ class Index:
         self._keys = np.zeros(ids.max(initial=0) + 1, np.uint64)
         self._keys[ids] = keys
 
-    def find(self, keys: Keys, missing: int = UNKNOWN) -> Ids:
+    def find(self, keys: Keys) -> Ids:
+        """Their ids, or UNKNOWN."""
         ids = self._ids.take(self._slots(keys))
-        return np.where((self._keys.take(ids) == keys) & (ids > 0), ids, np.int32(missing))
+        ids *= self._keys.take(ids) == keys  # Unlike `where`, it has no branch to mispredict.
+        return ids.clip(UNKNOWN, None, out=ids)
+
+    def find_lowest(self, keys: Keys) -> Ids:
+        """For each column of keys, the lowest id that is found, or UNKNOWN."""
+        unknown_last = (self.find(keys) - (UNKNOWN + 1)).view(np.uint32)
+        lowest: Ids = unknown_last.min(axis=0).view(np.int32) + (UNKNOWN + 1)
+        return lowest
 
     def _slots(self, keys: Keys) -> NDArray[np.int64]:
-        return (keys * _SCRAMBLE >> self._shift).view(np.int64)
+        slots = keys * _SCRAMBLE
+        slots >>= self._shift
+        return slots.view(np.int64)

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterator, Sequence
+from operator import and_, getitem
 
 import numpy as np
 
@@ -15,7 +16,8 @@ Found = tuple[int, int, int]
 _LONGEST_WORD = 16
 _STRAY_LETTER_COST = 30
 _WORD_COST = 12
-_PART = re.compile(rb"[^*#!|]+")
+_SIGNS = b"*#!|"
+_PART = re.compile(rb"[^%s]+" % _SIGNS)
 _EMPHASIS = re.compile(rb"\*+[^*]+\*+|\*\*[^*]+|[^*]{4,}\*+")
 _AS_MASKS = translation({"#-.": "*"})
 _SIGNS_AS_MASKS = translation({"@$!": "*"})
@@ -33,8 +35,10 @@ class Mender:
     def as_one(self, spelling: bytes) -> int | None:
         """The word whose letters the signs hide, or only stand between."""
         masked = spelling.translate(_AS_MASKS)
-        bare = self._find(b"".join(_PART.findall(masked)))
+        bare = self._find(masked.translate(None, _SIGNS))
         if b"*" not in masked or (bare and _EMPHASIS.fullmatch(masked)):
+            return bare
+        if len(masked) > _LONGEST_WORD:
             return bare
         fits = map(self._first_fit, {masked, masked.translate(_SIGNS_AS_MASKS)})
         return min(filter(None, (bare, *fits)), default=None)
@@ -66,24 +70,23 @@ class Mender:
             end = start
 
     def _first_fit(self, masked: bytes) -> int | None:
-        if len(masked) > _LONGEST_WORD or masked.lower() == masked.upper():
+        if masked.lower() == masked.upper():
             return None
-        words, having = self._by_letter(len(masked))
-        fitting = -1
-        for place, symbol in enumerate(masked.translate(LOOSELY)):
-            if symbol != _MASK and not (fitting := fitting & having.get((place, symbol), 0)):
-                return None
-        return self._ids[words[(fitting & -fitting).bit_length() - 1]]
+        ids, having = self._by_letter(len(masked))
+        fitting = functools.reduce(and_, map(getitem, having, masked.translate(LOOSELY)))
+        return ids[(fitting & -fitting).bit_length() - 1] if fitting else None
 
-    def _index_by_letter(self, length: int) -> tuple[list[bytes], dict[tuple[int, int], int]]:
-        """The words of that length; and for a letter at a place, a bit for each that has it."""
+    def _index_by_letter(self, length: int) -> tuple[list[int], list[list[int]]]:
+        """The ids of the words of that length; by place and symbol, a bit for each that fits."""
         words = [word for word in self._words if len(word) == length]
         table = np.frombuffer(b"".join(words).translate(LOOSELY), np.uint8).reshape(-1, length)
-        return words, {
-            (place, symbol): int.from_bytes(np.packbits(column == symbol, None, "little"), "little")
-            for place, column in enumerate(table.T)
-            for symbol in set(column.tolist())
-        }
+        having = [[0] * 256 for _ in range(length)]
+        for by_symbol, column in zip(having, table.T, strict=True):
+            for symbol in set(column.tolist()):
+                bits = np.packbits(column == symbol, bitorder="little")
+                by_symbol[symbol] = int.from_bytes(bits, "little")
+            by_symbol[_MASK] = -1
+        return [self._ids[word] for word in words], having
 
     def _find(self, word: bytes) -> int | None:
         known, spelling = self._dictionary_for(word)

@@ -21,7 +21,6 @@ NUMBER, MENTION = range(len(RESERVED), len(STAND_INS))
 PIECE_SIZES = np.array([7, 5, 4, -5, -3])
 """A piece is a word's first or last letters. The vocabulary has them as `idiot-` and `-ing`."""
 
-_NO_PIECE = np.iinfo(np.int32).max
 _LATIN, _LOOK_ALIKE, _SIGN = 1, 2, 4
 _TRAITS = bytes(
     _LATIN * (symbol in LETTERS) + _LOOK_ALIKE * ("A" <= symbol <= "Z") + _SIGN * (symbol in "*#!|")
@@ -81,10 +80,10 @@ class Speller:
         ids = self._loose.find(loose.keys())
         has_signs = (traits & _SIGN > 0) & (ids == UNKNOWN)
         is_mention = (words.symbols[words.starts] == ord("@")) & ~self._is_telling(ids)
-        pieces = self._pieces.find(loose.piece_keys(PIECE_SIZES), missing=_NO_PIECE).min(axis=0)
-        ids = np.where((ids == UNKNOWN) & (pieces < _NO_PIECE), pieces, ids)
         ids[traits & (_LATIN | _LOOK_ALIKE) == 0] = NUMBER
         ids[is_mention] = MENTION
+        rest = (ids == UNKNOWN).nonzero()[0]
+        ids[rest] = self._pieces.find_lowest(loose.only(rest).piece_keys(PIECE_SIZES))
         if len(alike := (traits & _LOOK_ALIKE).nonzero()[0]):
             # With no Latin letter at all, it is Russian or Greek unless it spells a word exactly.
             is_mixed = traits[alike] & _LATIN > 0
