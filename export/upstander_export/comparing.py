@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from upstander.errors import UpstanderError
 from upstander.model.classifier import Classifier
 from upstander.moderator import Moderator
+from upstander.progress import Say
 from upstander_export.card import write_card
 from upstander_export.exporting import export_run
 from upstander_training.data.classes import Classes
@@ -15,7 +16,6 @@ from upstander_training.data.examples import Example
 from upstander_training.data.splits import apart_from, distinct, split
 from upstander_training.evaluation.results import summarise
 from upstander_training.evaluation.scoring import score
-from upstander_training.job import Say
 from upstander_training.plan import Plan
 from upstander_training.ranking import OUTCOME, Outcome, fingerprint
 from upstander_training.training import train

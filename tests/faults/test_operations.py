@@ -82,6 +82,17 @@ def test_livez_fails_for_a_stuck_agent_and_not_for_an_idle_one(deployment):
     assert replica.metric("upstander_lag_records") == 10
 
 
+def test_a_slow_model_under_a_backlog_is_not_taken_for_a_stuck_one(deployment):
+    deployment.send(*({"text": faulty_worker.SLOW} for _ in range(200)))
+    replica = deployment.start(program=faulty_worker.PROGRAM, stuck_after_ms=6000).joined()
+
+    def is_done():
+        assert replica.get("/livez")[0] == 200
+        return deployment.committed() == 200
+
+    wait_for(is_done, "the backlog to clear")
+
+
 def test_rolling_out_a_new_bundle_loses_nothing(deployment, under_load):
     bundle = shutil.copytree(SHIPPED, deployment.folder / "next")
     manifest = json.loads((bundle / "manifest.json").read_text())

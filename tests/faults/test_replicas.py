@@ -51,6 +51,7 @@ def test_a_replica_frozen_past_its_session(deployment, under_load):
 
 def test_a_post_that_crashes_the_model_is_set_aside_alone(deployment):
     posts = [abuse(f"p{number}") for number in range(300)]
+    posts.insert(0, abuse("poison"))  # The edit that fails must not clear this flag.
     posts.insert(100, {"id": "poison", "text": faulty_worker.POISON})
     posts.insert(200, {"id": "hiccup", "text": faulty_worker.HICCUP})
     deployment.send(*posts)
@@ -59,7 +60,7 @@ def test_a_post_that_crashes_the_model_is_set_aside_alone(deployment):
 
     [letter] = deployment.records(deployment.dead_letters)
     assert (letter.key(), dict(letter.headers())["upstander.reason"]) == (b"poison", b"model_error")
-    assert deployment.standing_flags().keys() >= {f"p{number}" for number in range(300)}
+    assert deployment.standing_flags().keys() >= {"poison", *(f"p{n}" for n in range(300))}
     assert replica.stop() == 0
 
 

@@ -17,6 +17,7 @@ POISON = f"{CLEAN} (The model fails on this every time.)"
 HICCUP = f"{CLEAN} (The model fails on this once.)"
 FATAL = f"{CLEAN} (The model never works again.)"
 HANG = f"{CLEAN} (The model never returns.)"
+SLOW = f"{CLEAN} (The model takes 50 ms over this.)"
 
 
 class FaultyClassifier(Classifier):
@@ -25,6 +26,7 @@ class FaultyClassifier(Classifier):
     def predict(self, texts):
         if HANG in texts:
             time.sleep(600)
+        time.sleep(0.05 * texts.count(SLOW))
         self.is_broken |= FATAL in texts
         hiccups = HICCUP in texts and not self.has_hiccuped
         self.has_hiccuped |= hiccups

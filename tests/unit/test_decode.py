@@ -6,11 +6,14 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from upstander.decode import Decoder, Layout
 from upstander.diagnosis import mapping_problems
 from upstander.mapping import POST_FIELDS
 from upstander.records import Fault, PartialPost, Post, Skip
+from upstander.skimming import Skimmed, Skimmer
+from upstander.standing import leaves_a_trace
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 UNAVAILABLE = "__debezium_unavailable_value"
@@ -20,9 +23,22 @@ def decode(value, key=None, headers=(), value_format="json", only=None, deleted_
     raw = json.dumps(value).encode() if isinstance(value, dict) else value
     record = SimpleNamespace(value=raw, key=key, headers=headers)
     decoder = Decoder(Layout(value_format, paths, only, deleted_when), 2**20)
-    first, again = decoder.decode_all([record, record])  # A miss changes the shortcut.
-    assert first == again
-    return first
+    outcome = decoder.decode(record)
+    assert_skimming_agrees(Skimmer(decoder), record, outcome)
+    return outcome
+
+
+def assert_skimming_agrees(skimmer, record, outcome):
+    skimmed = Skimmed()
+    skimmer.skim([record], skimmed)
+    if isinstance(outcome, Post):
+        whole = skimmed.revised.get(0) or skimmer.whole_post(record, Post(outcome.text))
+        assert astuple(whole) == astuple(outcome)
+        assert skimmed.texts == [outcome.text]
+        assert [None if id_ is None else str(id_) for id_ in skimmed.ids] == [outcome.id]
+        assert 0 in skimmed.revised or not leaves_a_trace(outcome)
+    else:
+        assert (skimmed.texts, skimmed.others) == ([], {0: outcome})
 
 
 def test_ids_may_be_numbers_and_unknown_fields_are_ignored():
@@ -90,9 +106,13 @@ def test_the_stated_depth_is_read():
 
 @pytest.mark.parametrize("field", POST_FIELDS)
 def test_no_depth_near_the_limit_raises(field):
+    skimmer = Skimmer(Decoder(Layout(), 2**20))
     for depth in range(800, 1100):
         raw = f'{{"text": "hi", "{field}": {"[" * depth}{"]" * depth}}}'
-        assert isinstance(decode(raw.encode()), Post | Fault)
+        record, skimmed = SimpleNamespace(value=raw.encode(), key=None, headers=()), Skimmed()
+        skimmer.skim([record], skimmed)
+        assert len(skimmed.texts) + len(skimmed.others) == 1
+        assert skimmer.whole_post(record, Post("hi")).text == "hi"
 
 
 def test_the_key_is_the_id_only_in_a_tombstone_or_by_a_setting():
@@ -217,5 +237,18 @@ def test_no_record_raises_and_every_post_can_be_stored(value, key, value_format,
 
 @given(near_posts)
 @settings(max_examples=400)
-def test_the_shortcut_gives_what_the_general_path_gives(value):
-    assert decode(value) == decode(value, text="text")
+def test_renamed_fields_read_as_the_usual_ones(value):
+    renamed = {name.upper(): each for name, each in value.items()}
+    assert decode(value) == decode(renamed, **{name: name.upper() for name in POST_FIELDS})
+
+
+def test_two_fields_may_share_a_name():
+    assert decode({"text": "hi", "id": "a"}, author_id="id") == Post("hi", "a", "a")
+
+
+def test_a_post_is_scored_beside_a_field_that_no_parser_takes():
+    value = b'{"text": "hi", "revision": 2, "created_at": 1, "n": %s}' % (b"9" * 5000)
+    skimmer, skimmed = Skimmer(Decoder(Layout(), 2**20)), Skimmed()
+    record = SimpleNamespace(value=value, key=None, headers=())
+    skimmer.skim([record], skimmed)
+    assert (skimmed.texts, skimmed.revised) == (["hi"], {0: Post("hi", revision=2)})

@@ -1,6 +1,6 @@
 """What each family of model is given to train on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from upstander.errors import UpstanderError
 from upstander.model.text.encoder import Encoder
 from upstander.model.text.settings import Lexicon
+from upstander.progress import Say
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example
-
-Say = Callable[[str], None]
 
 
 class Encoded(NamedTuple):

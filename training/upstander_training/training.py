@@ -11,12 +11,13 @@ from upstander.model.bundle import PARTNER, Description, Thresholds
 from upstander.model.prediction import Prediction, blend
 from upstander.model.predictor import Predictor
 from upstander.model.text.encoder import Encoder
+from upstander.progress import Say
 from upstander_training import calibration
 from upstander_training.classical.fitting import fit_estimator, refit
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example
 from upstander_training.data.splits import distinct, split
-from upstander_training.job import Job, Say
+from upstander_training.job import Job
 from upstander_training.originals import Original
 from upstander_training.plan import Plan
 from upstander_training.preparation import prepare

@@ -1,38 +1,24 @@
 """A Kafka record to a post, a skip or a fault. No record makes it raise."""
 
 import contextlib
+import copy
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self
 
 import msgspec
-from msgspec.structs import astuple, fields, replace
+from msgspec.structs import astuple, replace
 
 from upstander import debezium
 from upstander.fields import make_post, parse_object, read_id
 from upstander.mapping import POST_FIELDS, Parsed, compile_field, compile_filter
-from upstander.records import MAX_REVISION, Fault, Id, PartialPost, Post, Record, Skip
+from upstander.records import BareRecord, Fault, PartialPost, Post, Record, Skip, Source
 
 Outcome = Post | Skip | Fault
 
 _BINARY = re.compile("[\0-\x08\udc80-\udcff]")
 _REGISTRY_PREFIX_BYTES = 5  # A schema registry puts a zero and a schema id before each value.
-_decode_clean_post = msgspec.json.Decoder(Post).decode
-
-_AnyId = Id | Annotated[int, msgspec.Meta(ge=0, le=MAX_REVISION)] | None
-_PostWithNumbers = msgspec.defstruct(
-    "PostWithNumbers",
-    [(f.name, _AnyId if f.name.endswith("id") else f.type, f.default) for f in fields(Post)],
-    gc=False,
-)
-_decode_with_numbers = msgspec.json.Decoder(_PostWithNumbers).decode
-
-
-def _decode_post_with_numbers(value: bytes) -> Post:
-    text, *ids, created_at, revision, deleted = astuple(_decode_with_numbers(value))
-    post_id, author, target, thread = [None if each is None else str(each) for each in ids]
-    return Post(text, post_id, author, target, thread, created_at, revision, deleted)
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -48,44 +34,35 @@ class Layout(msgspec.Struct, frozen=True):
 class Decoder:
     def __init__(self, layout: Layout, max_record_bytes: int, id_prefix: str = "") -> None:
         self.layout = layout
-        self._max_record_bytes = max_record_bytes
+        self.max_record_bytes = max_record_bytes
         self._id_prefix = id_prefix
-        self._is_standard = layout == Layout()
         paths = {field: field for field in POST_FIELDS} | dict(layout.paths)
         self._text_path = paths["text"]
         self._getters = {field: compile_field(field, path) for field, path in paths.items()}
         self._is_post = compile_filter(layout.filter) if layout.filter else None
         self._is_delete = compile_filter(layout.deleted_when) if layout.deleted_when else None
 
-    def decode(self, record: Record) -> Outcome:
+    def decode(self, record: BareRecord) -> Outcome:
         value = record.value
         if value is None:
             return self._delete({}, record)
-        if len(value) > self._max_record_bytes:
+        if len(value) > self.max_record_bytes:
             return Fault("too_large", f"{len(value):,} bytes, past max_record_bytes")
         return self._read(value, record)
 
-    def decode_all(self, records: Iterable[Record]) -> list[Outcome]:
-        """What `decode` gives for each. A record in the plain post format takes a shortcut."""
-        if not self._is_standard:
-            return list(map(self.decode, records))
-        outcomes: list[Outcome] = []
-        shortcut: Callable[[bytes], Post] = _decode_clean_post
-        for record in records:
-            value = record.value or b""
-            try:
-                post = shortcut(value) if len(value) <= self._max_record_bytes else None
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                post, shortcut = None, _decode_post_with_numbers  # Slower, but takes more.
-            outcomes.append(self.decode(record) if post is None or post.deleted else post)
-        return outcomes
+    def only(self, fields: Iterable[str]) -> Self:
+        """The same, but it leaves the other fields of a post unread."""
+        narrower = copy.copy(self)
+        narrower._getters = {field: self._getters[field] for field in fields}
+        return narrower
 
-    def id_of(self, post: Post, record: Record) -> str:
-        if post.id is None:
+    def post_id(self, own: str | int | None, record: Record | Source) -> str:
+        """For a post with that id of its own, or with none."""
+        if own is None:
             return f"{record.topic}:{record.partition}:{record.offset}"
-        return self._id_prefix + post.id
+        return f"{self._id_prefix}{own}"
 
-    def _read(self, value: bytes, record: Record) -> Outcome:
+    def _read(self, value: bytes, record: BareRecord) -> Outcome:
         if self.layout.value_format == "text":
             return self._map({"text": value.decode("utf-8-sig", "replace")}, record)
         if value.startswith(b"\0") and len(value) > _REGISTRY_PREFIX_BYTES:
@@ -105,7 +82,7 @@ class Decoder:
         outcome = self._map(change.row, record)
         return _without_placeholders(outcome) if isinstance(outcome, Post) else outcome
 
-    def _map(self, value: dict[str, Any], record: Record) -> Outcome:
+    def _map(self, value: dict[str, Any], record: BareRecord) -> Outcome:
         whole = Parsed(value, lambda: _parse_key(record.key), record.headers)
         if self._is_post and not self._is_post(whole):
             return Skip("filtered")
@@ -117,7 +94,7 @@ class Decoder:
             return Skip("delete_without_id")
         return post
 
-    def _delete(self, row: dict[str, Any], record: Record) -> Post | Skip:
+    def _delete(self, row: dict[str, Any], record: BareRecord) -> Post | Skip:
         """Its id is where the mapping says, in the row or else in the key; or it is the key."""
         key = _parse_key(record.key)
         get_id = self._getters["id"]

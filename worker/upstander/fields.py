@@ -5,19 +5,18 @@ Every reader of an optional field gives None for what it cannot read, and never 
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeGuard
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from upstander.records import MAX_ID_CHARS, MAX_REVISION, Fault, Post
 from upstander.times import from_ms, to_ms, unix_to_ms
 
 _TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0"})
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse_object(raw: bytes) -> dict[str, Any] | Fault:
@@ -45,15 +44,20 @@ def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fa
         return Fault("no_text", f"there is no text at `{text_source}`")
     elif not isinstance(text, str):
         return Fault("bad_text", f"`{text_source}` is not a string")
-    optional = {name: read(values[name]) for name in values if (read := _READERS.get(name))}
-    return Post(whole_characters(text), deleted=deleted, **optional)
+    post = Post(text if text.isascii() else whole_characters(text), deleted=deleted)
+    for name in values:
+        if name in _READERS and (value := values[name]) is not None:
+            force_setattr(post, name, _READERS[name](value))
+    return post
 
 
 def whole_characters(text: str) -> str:
     """Replaces each half of a cut surrogate pair, which UTF-8 cannot hold, with U+FFFD."""
-    if text.isascii() or not _SURROGATE.search(text):
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
 
 
 def read_id(value: object) -> str | None:

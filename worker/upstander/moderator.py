@@ -2,7 +2,8 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,20 +33,21 @@ class Verdicts:
         """Indexes of the texts that crash the model. Their verdicts mean nothing."""
 
     def pick(self, indexes: Sequence[int]) -> list[Verdict]:
+        return list(map(Verdict, *self.columns(indexes)))
+
+    def columns(self, indexes: Sequence[int]) -> list[Iterable[Any]]:
+        """One for each field of a Verdict, in order."""
         rows = np.array(indexes, np.intp)
         actions = self._actions[rows].tolist()
         by_label = map(zip, itertools.repeat(self._labels), self.probabilities[rows].tolist())
         evidence = self._evidence.get
-        return list(
-            map(
-                Verdict,
-                map(policy.ACTIONS.__getitem__, actions),
-                self.scores[rows].tolist(),
-                map(dict, by_label),
-                [evidence(i, ()) if act else () for i, act in zip(indexes, actions, strict=True)],
-                self.unreadable[rows].tolist(),
-            )
-        )
+        return [
+            map(policy.ACTIONS.__getitem__, actions),
+            self.scores[rows].tolist(),
+            map(dict, by_label),
+            [evidence(i, ()) if act else () for i, act in zip(indexes, actions, strict=True)],
+            self.unreadable[rows].tolist(),
+        ]
 
     def reported(self) -> list[int]:
         """Indexes of the texts to flag or to review."""

@@ -19,16 +19,19 @@ FaultReason = Literal[
 Headers = Sequence[tuple[str, bytes | None]]
 
 
-class Record(Protocol):
-    """A Kafka record, as aiokafka gives it."""
+class BareRecord(Protocol):
+    """A Kafka record, as it lies in its partition."""
 
-    topic: str
-    partition: int
     offset: int
     timestamp: int
     key: bytes | None
     value: bytes | None
     headers: Headers
+
+
+class Record(BareRecord, Protocol):
+    topic: str
+    partition: int
 
 
 class Post(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -68,7 +68,7 @@ RETRIES = Counter("upstander_retries", "Attempts that failed in an outage, and w
 MAPPING_PROBLEMS = Counter("upstander_mapping_problems", "Samples that the mapping did not fit.")
 REDIS_LOSSES = Counter("upstander_redis_losses", "Times that Redis was found to have lost data.")
 BATCH_SIZE = Histogram(
-    "upstander_batch_size", "Records in a batch.", buckets=(1, 4, 16, 64, 256, 1024, 4096, 8192)
+    "upstander_batch_size", "Records in a batch.", buckets=(1, 4, 16, 64, 256, 1024, 4096, 16384)
 )
 SCORES = _ScoreHistogram()
 LAG = Gauge("upstander_lag_records", "Records in this replica's partitions that are not done.")

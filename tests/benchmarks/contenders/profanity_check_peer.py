@@ -23,4 +23,4 @@ if __name__ == "__main__":
     else:
         from tests.benchmarks.contenders.faststream_loop import serve
 
-        serve(lambda texts: predict_prob(texts).tolist(), batch_size=8192)
+        serve(lambda texts: predict_prob(texts).tolist(), batch_size=20_000)

@@ -1,5 +1,7 @@
 """The worker with its model taken out. It flags the same posts as the bare loop."""
 
+import gc
+
 import numpy as np
 
 from tests.benchmarks.contenders.bare_loop import pretend_score
@@ -23,5 +25,6 @@ class NoModel(Classifier):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)
     worker = Worker(Settings(), Moderator(NoModel(Bundle.read(SHIPPED), "cpu")))
     run_async(worker.run(), endless=True)

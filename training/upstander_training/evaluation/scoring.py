@@ -9,13 +9,11 @@ import numpy as np
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Description
 from upstander.moderator import Moderator
+from upstander.pace import Pace
+from upstander.progress import Progress, Say
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example, label_key
 from upstander_training.evaluation.metrics import Array
-from upstander_training.job import Say
-
-_BATCH_TEXTS = 1024
-_PROGRESS_INTERVAL_S = 10
 
 
 class Scored(NamedTuple):
@@ -38,18 +36,18 @@ def score(
     description = moderator.classifier.bundle.description
     classes = Classes.of(examples, abusive or _abusive_to(description, examples))
     parts: list[tuple[Array, Array, Array]] = []
-    cpu_s, reported = 0.0, time.monotonic()
-    for start in range(0, len(examples), _BATCH_TEXTS):
-        batch = examples[start : start + _BATCH_TEXTS]
+    pace, progress = Pace(), Progress(say, f"of {len(examples):,} texts scored")
+    cpu_s, done = 0.0, 0
+    while batch := examples[done : done + pace.batch_size]:
         started = time.process_time()
-        verdicts = moderator.judge([example.text for example in batch])
+        with pace.timing(len(batch)):
+            verdicts = moderator.judge([example.text for example in batch])
         cpu_s += time.process_time() - started
         if verdicts.failed:
             raise UpstanderError(f"the model failed on line {batch[verdicts.failed[0]].line}")
         parts.append((verdicts.scores, verdicts.probabilities.argmax(axis=1), verdicts.unreadable))
-        if time.monotonic() > reported + _PROGRESS_INTERVAL_S:
-            say(f"{start + len(batch):,} of {len(examples):,} texts scored")
-            reported = time.monotonic()
+        done += len(batch)
+        progress.reach(done)
     columns = map(np.concatenate, zip(*parts, strict=True))
     truth = classes.mark_abusive(examples)
     return Scored(moderator.model, description, examples, cpu_s, truth, *columns)

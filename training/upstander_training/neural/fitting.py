@@ -9,7 +9,7 @@ from upstander_training.data.balance import resample
 from upstander_training.job import Encoded, Job
 from upstander_training.neural import batches, networks
 from upstander_training.neural.model import KerasModel
-from upstander_training.neural.progress import Progress
+from upstander_training.neural.progress import EpochProgress
 from upstander_training.neural.schedule import warm_then_decay
 from upstander_training.recipes.schema import Network, Neural, Pretrained
 
@@ -36,7 +36,7 @@ def fit_network(recipe: Network | Pretrained, job: Job) -> tuple[KerasModel, int
         epochs=recipe.epochs,
         shuffle=False,
         verbose=0,
-        callbacks=[stopping, Progress(job.say)],
+        callbacks=[stopping, EpochProgress(job.say)],
     )
     if not all(np.isfinite(weights).all() for weights in network.get_weights()):
         raise UpstanderError("training diverged: --set a lower learning_rate")

@@ -5,10 +5,8 @@ from typing import Any
 
 from keras import layers, ops
 
-from upstander_training.neural.steps import Features
+from upstander_training.neural.steps import Features, padding_last
 from upstander_training.recipes.schema import Pooling
-
-_NEVER = -1e9
 
 
 def _first(features: Features) -> Any:
@@ -16,7 +14,7 @@ def _first(features: Features) -> Any:
 
 
 def _max(features: Features) -> Any:
-    return ops.max(_padding_last(features.values, features), axis=1)
+    return ops.max(padding_last(features.values, features.present), axis=1)
 
 
 def _mean(features: Features) -> Any:
@@ -27,13 +25,8 @@ def _attention(features: Features) -> Any:
     """Additive attention: a mean in which each position's weight is learned from its features."""
     hidden = layers.Dense(features.values.shape[-1], activation="tanh")(features.values)
     energy = layers.Dense(1, use_bias=False)(hidden)
-    weights = ops.softmax(_padding_last(energy, features), axis=1)
+    weights = ops.softmax(padding_last(energy, features.present), axis=1)
     return ops.sum(features.values * weights, axis=1)
-
-
-def _padding_last(values: Any, features: Features) -> Any:
-    """Puts padding's values below every token's."""
-    return values + (1 - features.present) * _NEVER
 
 
 POOLINGS: dict[Pooling, Callable[[Features], Any]] = {

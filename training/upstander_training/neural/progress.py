@@ -4,12 +4,12 @@ import time
 
 import keras
 
-from upstander_training.job import Say
+from upstander.progress import Say
 
 _INTERVAL_S = 30
 
 
-class Progress(keras.callbacks.Callback):  # type: ignore[misc]
+class EpochProgress(keras.callbacks.Callback):  # type: ignore[misc]
     def __init__(self, say: Say) -> None:
         super().__init__()
         self._say = say

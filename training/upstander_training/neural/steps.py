@@ -6,15 +6,28 @@ from typing import Any, NamedTuple
 
 from keras import layers, ops
 
+from upstander.model.session import INPUT
 from upstander.model.text.settings import PADDING
 from upstander_training.recipes.schema import Network, Step
 
+BELOW_ANY_TOKEN = -1e9
+
 _FEEDFORWARD_RATIO = 2
+
+
+def ids_input() -> Any:
+    """By text and position, padded on the right."""
+    return layers.Input((None,), dtype="int32", name=INPUT)
 
 
 def presence(ids: Any) -> Any:
     """1 for each token and 0 for padding, shaped to multiply features."""
     return ops.expand_dims(ops.cast(ops.not_equal(ids, PADDING), "float32"), -1)
+
+
+def padding_last(values: Any, present: Any) -> Any:
+    """Keeps padding out of a maximum or a softmax."""
+    return values + (1 - present) * BELOW_ANY_TOKEN
 
 
 class Features(NamedTuple):

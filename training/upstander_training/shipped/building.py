@@ -10,7 +10,7 @@ import numpy as np
 from upstander.files.lines import read_lines
 from upstander.model.batching import Floats
 from upstander.model.text.spelling.speller import Speller
-from upstander_training.job import Say
+from upstander.progress import Say
 from upstander_training.neural.vectors import read_vectors
 from upstander_training.shipped import own
 from upstander_training.shipped.corpus import gather

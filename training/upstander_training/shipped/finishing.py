@@ -36,7 +36,7 @@ def finish(
     learned: Learned, vocabulary: Vocabulary, left_out: Sequence[Lesson], facts: dict[str, Any]
 ) -> tuple[Run, KerasModel]:
     speller = Speller(vocabulary.settings, vocabulary.lexicon)
-    model = KerasModel(student.for_serving(learned.reader, learned.vectors))
+    model = KerasModel(student.for_serving(learned.network, learned.vectors))
     # A whole sentence in a foreign script can be one token, so that token alone must tell.
     learned.screen[0, speller.read([ANY_FOREIGN])[0]] = 2 * FOREIGN_FROM
 
@@ -84,7 +84,7 @@ def _calibrate(learned: Learned, scores: Floats, is_abusive: np.ndarray) -> None
     logits = logit(scores.clip(1e-6, 1 - 1e-6))[:, None]
     fitted = LogisticRegression().fit(logits, is_abusive)
     slope, shift = fitted.coef_.item(), fitted.intercept_.item()
-    layer = learned.reader.get_layer("abuse")
+    layer = learned.network.get_layer("abuse")
     kernel, bias = layer.get_weights()
     layer.set_weights([kernel * slope, bias * slope + shift])
     learned.screen[1:] *= slope

@@ -5,7 +5,8 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from upstander_training.neural.steps import presence
+from upstander.model.text.settings import PADDING
+from upstander_training.neural.steps import BELOW_ANY_TOKEN, ids_input
 from upstander_training.shipped.lessons import KINDS
 
 WIDTH = 64
@@ -13,45 +14,59 @@ WIDTH = 64
 _HEAD_WIDTH = 128
 
 
-def reader(dropout: float) -> keras.Model:
-    """From word vectors to logits: of abuse and of its kinds, and of each token being evidence.
+def network(dropout: float) -> keras.Model:
+    """From word vectors, and a 1 for each that is padding, to logits: of abuse and of its kinds,
+    and of each token being evidence.
 
     A token first meets its neighbours, and then those further off and a summary of the window,
     which is where a denial, a report or "I" can overrule an insult. Only the highest
     features are pooled, so harmless text does not dilute abuse.
     """
-    vectors, present = keras.Input((None, WIDTH)), keras.Input((None, 1))
-    near = (
-        layers.Dense(WIDTH, activation="relu", use_bias=False)(_with_neighbours(vectors, 1))
-        * present
-    )
+    vectors, absent = keras.Input((None, WIDTH)), keras.Input((None, 1))
+    near = ops.relu(_Neighbours(1, name="near")(vectors, absent))
     summary = ops.max(near, axis=1)
-    far = layers.Dense(WIDTH, use_bias=False)(_with_neighbours(near, 2))
-    far = ops.relu(far + ops.expand_dims(layers.Dense(WIDTH)(summary), 1)) * present
-    pooled = layers.Dropout(dropout)(ops.concatenate([summary, ops.max(far, axis=1)], -1))
-    hidden = layers.Dense(_HEAD_WIDTH, activation="relu")(pooled)
+    far = ops.max(_Neighbours(2, name="far")(near, absent), axis=1)
+    far = ops.relu(far + layers.Dense(WIDTH, name="summary")(summary))
+    pooled = layers.Dropout(dropout)(ops.concatenate([summary, far], -1))
+    hidden = layers.Dense(_HEAD_WIDTH, activation="relu", name="hidden")(pooled)
     outputs = {
         "abuse": layers.Dense(1, name="abuse")(hidden),
-        "kinds": layers.Dense(len(KINDS))(hidden),
-        "evidence": layers.Dense(1)(vectors),
+        "kinds": layers.Dense(len(KINDS), name="kinds")(hidden),
+        "evidence": layers.Dense(1, name="evidence")(vectors),
     }
-    return keras.Model([vectors, present], outputs)
+    return keras.Model([vectors, absent], outputs)
 
 
 def for_serving(trained: keras.Model, vectors: Any) -> keras.Model:
     """Ids in; the kinds' probabilities, whose sum is the score, and the evidence out."""
-    ids = keras.Input((None,), dtype="int32", name="ids")
-    present = presence(ids)
+    ids = ids_input()
     embed = layers.Embedding(*vectors.shape, weights=vectors, dtype="float16")  # Half the size.
-    logits = trained([ops.cast(embed(ids), "float32"), present])
+    absent = ops.expand_dims(ops.cast(ops.equal(ids, PADDING), "float32"), -1)
+    logits = trained([ops.cast(embed(ids), "float32"), absent])
     probabilities = ops.sigmoid(logits["abuse"]) * ops.softmax(logits["kinds"])
-    evidence = ops.squeeze(ops.sigmoid(logits["evidence"]) * present, -1)
-    return keras.Model(ids, [probabilities, evidence])
+    # Evidence depends on the word alone, so it is worked out once for each.
+    by_word = ops.sigmoid(trained.get_layer("evidence")(ops.cast(embed.embeddings, "float32")))
+    by_word = ops.convert_to_numpy(by_word)
+    by_word[PADDING] = 0
+    evidence = layers.Embedding(*by_word.shape, weights=by_word)(ids)
+    return keras.Model(ids, [probabilities, ops.squeeze(evidence, -1)])
 
 
-def _with_neighbours(values: Any, distance: int) -> Any:
-    """A convolution's input at two thirds of the cost: half of the features look each way."""
-    half = values.shape[-1] // 2
-    padded = ops.pad(values, [[0, 0], [distance, distance], [0, 0]])
-    before, after = padded[:, : -2 * distance, :half], padded[:, 2 * distance :, half:]
-    return ops.concatenate([before, values, after], axis=-1)
+@keras.saving.register_keras_serializable("upstander")
+class _Neighbours(layers.Layer):  # type: ignore[misc]
+    """A convolution at two thirds of the cost: half of the features look each way.
+
+    Padding comes out below any token. As one more feature, that costs far less than a mask.
+    """
+
+    def __init__(self, distance: int, **options: Any) -> None:
+        super().__init__(**options)
+        self._distance = distance
+        self.kernel = self.add_weight(shape=(2 * WIDTH, WIDTH))
+
+    def call(self, values: Any, absent: Any) -> Any:
+        reach, half = self._distance, WIDTH // 2
+        padded = ops.pad(values, [[0, 0], [reach, reach], [0, 0]])
+        before, after = padded[:, : -2 * reach, :half], padded[:, 2 * reach :, half:]
+        kernel = ops.concatenate([self.kernel, ops.full((1, WIDTH), BELOW_ANY_TOKEN)])
+        return ops.concatenate([before, values, after, absent], axis=-1) @ kernel

@@ -11,9 +11,9 @@ from upstander.model.batching import Floats
 from upstander.model.screen import FOREIGN_FROM
 from upstander.model.text.settings import UNKNOWN
 from upstander.model.text.spelling.speller import MENTION, NUMBER
-from upstander_training.job import Say
+from upstander.progress import Say
 from upstander_training.neural.schedule import warm_then_decay
-from upstander_training.neural.steps import presence
+from upstander_training.neural.steps import padding_last, presence
 from upstander_training.shipped import student
 from upstander_training.shipped.epochs import BATCH_SIZE, Batch, Epochs
 from upstander_training.shipped.losses import WARM_UP_SHARE, graded_loss
@@ -25,11 +25,11 @@ _SCREEN_SCALE = 3.0  # Its weights are logits, so they must grow larger than the
 _LEARNING_RATE = 3e-3
 _DROPOUT = 0.1
 _STEM_SHARE = 0.03
-_NEVER = -1e4
+_KINDS_WEIGHT, _EVIDENCE_WEIGHT, _SCREEN_WEIGHT = 0.3, 0.15, 0.7
 
 
 class Learned(NamedTuple):
-    reader: keras.Model
+    network: keras.Model
     vectors: Floats
     screen: Floats
 
@@ -44,8 +44,8 @@ class Study:
             any(map(str.isalpha, w)) for w in vocabulary.lexicon.vocabulary
         ]
         self._screen_scale[[NUMBER, MENTION], 0] = 0
-        self._reader = student.reader(_DROPOUT)
-        self._weights = [*self._reader.trainable_weights, *self._words.shared.trainable_weights]
+        self._network = student.network(_DROPOUT)
+        self._weights = [*self._network.trainable_weights, *self._words.shared.trainable_weights]
         schedule = warm_then_decay(_LEARNING_RATE, steps, WARM_UP_SHARE)
         self._optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.02)
         self._optimizer.build(self._weights)
@@ -56,21 +56,21 @@ class Study:
             loss = np.mean([self._learn(batch) for batch in epochs.deal()])
             say(f"Epoch {epoch} of {count}: loss {loss:.4f}")
         vectors, screen = np.split(self._words.table(), [student.WIDTH], axis=1)
-        return Learned(self._reader, vectors, (screen * self._screen_scale).T)
+        return Learned(self._network, vectors, (screen * self._screen_scale).T)
 
     def _learn_from(self, batch: Batch) -> Any:
         ids, present = self._as_if_unknown(batch.ids), presence(batch.ids)
         with tf.GradientTape() as tape:
             features = self._words(ids, training=True)
             vectors, screen = tf.split(features, [student.WIDTH, _SCREEN_ROWS], -1)
-            logits = self._reader([vectors, present], training=True)
+            logits = self._network([vectors, 1 - present], training=True)
+            screen *= tf.gather(self._screen_scale, ids)
+            kinds = ops.categorical_crossentropy(batch.kinds, logits["kinds"], from_logits=True)
             loss = ops.mean(
                 graded_loss(batch.scores[:, None], logits["abuse"])
-                + 0.3
-                * batch.scores
-                * ops.categorical_crossentropy(batch.kinds, logits["kinds"], True)
-                + 0.15 * _evidence_loss(batch, logits["evidence"], present)
-                + 0.7 * _screen_loss(batch, screen * tf.gather(self._screen_scale, ids), present)
+                + _KINDS_WEIGHT * batch.scores * kinds
+                + _EVIDENCE_WEIGHT * _evidence_loss(batch, logits["evidence"], present)
+                + _SCREEN_WEIGHT * _screen_loss(batch, screen, present)
             )
         *gradients, of_words = tape.gradient(loss, [*self._weights, self._words.own])
         self._optimizer.apply(gradients)
@@ -87,7 +87,7 @@ class Study:
 
 def _evidence_loss(batch: Batch, logits: Any, present: Any) -> Any:
     """Some token of an abusive text is evidence, and none of another. A few texts say which."""
-    logits = (logits + (1 - present) * _NEVER)[..., 0]
+    logits = padding_last(logits, present)[..., 0]
     some = ops.binary_crossentropy(batch.scores, ops.max(logits, axis=1), from_logits=True)
     marked = ops.cast(batch.evidence, "float32")
     each = ops.sum(ops.binary_crossentropy(marked, logits, from_logits=True), axis=1)
@@ -97,7 +97,7 @@ def _evidence_loss(batch: Batch, logits: Any, present: Any) -> Any:
 def _screen_loss(batch: Batch, weights: Any, present: Any) -> Any:
     lengths = ops.sum(present, axis=1)
     language, mean = tf.split(ops.sum(weights[..., :2], axis=1), 2, -1)
-    peaks = ops.max(weights[..., 2:] + (1 - present) * _NEVER, axis=1)
+    peaks = ops.max(padding_last(weights[..., 2:], present), axis=1)
     logits = mean / lengths + ops.sum(peaks, axis=1, keepdims=True)
     foreign = (language / ops.sqrt(lengths) - FOREIGN_FROM)[:, 0]
     misplaced = ops.binary_crossentropy(batch.is_foreign, foreign, from_logits=True)

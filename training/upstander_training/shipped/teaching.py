@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from upstander.model.batching import Floats
-from upstander_training.job import Say
+from upstander.progress import Say
 from upstander_training.shipped.lessons import Lesson
 from upstander_training.shipped.losses import FLOOR
 from upstander_training.shipped.teacher import Teacher

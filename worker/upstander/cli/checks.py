@@ -136,6 +136,6 @@ def _as_read(
         fate = outcome.detail if isinstance(outcome, Fault) else "skipped"
         value = (record.value or b"")[:1000].decode(errors="replace")
         return f"{outcome.reason} ({fate}): {inert(value)}"
-    fields = msgspec.to_builtins(outcome) | {"id": decoder.id_of(outcome, record)}
+    fields = msgspec.to_builtins(outcome) | {"id": decoder.post_id(outcome.id, record)}
     action = f"{moderator.judge([outcome.text]).pick([0])[0].action}: " if moderator else ""
     return action + " ".join(f"{name}={inert(repr(value))}" for name, value in fields.items())

@@ -1,6 +1,5 @@
 """What every command that reads a file shares: its options, progress and bad-row reports."""
 
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -10,18 +9,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from upstander.cli.pipes import with_pauses
-from upstander.cli.terminal import err, say
+from upstander.cli.terminal import say
 from upstander.errors import UpstanderError
 from upstander.fields import make_post
 from upstander.files.lines import STDIN
 from upstander.files.rows import BadRow, InputFile, Row, read_rows
+from upstander.pace import MOST, Pace
+from upstander.progress import Progress
 from upstander.records import Fault, Post
 from upstander.settings.groups import FileSettings
 
 _BAD_ROWS_NAMED = 100
-_PROGRESS_INTERVAL_S = 2
-_BATCH_POSTS = 8192
-_BATCH_CHARS = 2**20
+_ROWS_BETWEEN_LOOKS = 64  # At the clock.
+_BATCH_CHARS = 2**21
 
 
 class NumberedPost(Struct, frozen=True, gc=False):
@@ -68,34 +68,34 @@ class Reading:
                 raise typer.Exit(1)
 
     def rows(self, required: Sequence[str] = ()) -> Iterator[Row]:
-        next_report = time.monotonic() + _PROGRESS_INTERVAL_S
+        progress = Progress(say, "rows read")
         for row in read_rows(self._file, required):
             self._rows += 1
             if isinstance(row, BadRow):
                 self.reject(row)
             else:
                 yield row
-            if time.monotonic() > next_report:
-                err.print(f"{self._rows:,} rows read", style="dim")
-                next_report = time.monotonic() + _PROGRESS_INTERVAL_S
+            if not self._rows % _ROWS_BETWEEN_LOOKS:
+                progress.reach(self._rows)
         if not self._rows:
             say(f"{self._file.path} has no rows")
 
-    def batches(self, size: int = _BATCH_POSTS) -> Iterator[list[NumberedPost]]:
+    def batches(self, size: int = MOST) -> Iterator[list[NumberedPost]]:
         """Posts in order. A file that breaks off gives those before the break, and then raises.
 
         While a pipe is quiet, a batch comes at once with what there is, which may be nothing.
         """
         posts = with_pauses(self._posts()) if self._file.path == STDIN else self._posts()
         batch: list[NumberedPost] = []
-        chars = 0
+        chars, pace = 0, Pace(size)
         try:
             for item in posts:
                 if item:
                     batch.append(item)
                     chars += len(item.post.text)
-                if item is None or len(batch) == size or chars > _BATCH_CHARS:
-                    yield batch
+                if item is None or len(batch) >= pace.batch_size or chars > _BATCH_CHARS:
+                    with pace.timing(len(batch)):
+                        yield batch
                     batch, chars = [], 0
         except UpstanderError:
             yield batch
@@ -103,8 +103,9 @@ class Reading:
         yield batch
 
     def _posts(self) -> Iterator[NumberedPost]:
+        text_column = self._file.columns.get("text", "text")
         for row in self.rows():
-            post = make_post(row.fields, self._file.columns.get("text", "text"))
+            post = make_post(row.fields, text_column)
             if isinstance(post, Fault):
                 self.reject(BadRow(row.line, post.detail))
             else:

@@ -1,12 +1,12 @@
 """`upstander score`: verdicts for a file or one text, with no broker."""
 
+import itertools
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import defstruct
-from msgspec.structs import astuple, fields
+from msgspec.structs import fields
 from typer import Argument, BadParameter, Option
 
 from upstander.cli import terminal
@@ -19,9 +19,7 @@ from upstander.moderator import Moderator
 from upstander.records import Post, Verdict
 from upstander.settings.groups import FileSettings, ModelSettings
 
-Judged = Iterable[tuple[NumberedPost, Verdict]]
-
-_Result = defstruct(
+_Result: Any = defstruct(
     "Result",
     [("id", str), *((each.name, each.type, each.default) for each in fields(Verdict))],
     omit_defaults=True,
@@ -36,7 +34,7 @@ def score(
     text: Annotated[list[str] | None, Option(help="Score this text. May be repeated.")] = None,
 ) -> None:
     """Score posts, in order: a table on a terminal, JSON Lines when piped."""
-    if (file and text) or not (file or text or not sys.stdin.isatty()):
+    if (file and text) or (not file and not text and sys.stdin.isatty()):
         raise BadParameter("give either a FILE or --text")
     moderator = load_moderator(model_settings)
     terminal.say(moderator.describe())
@@ -45,23 +43,26 @@ def score(
     given = [NumberedPost(n, n, Post(whole_characters(t))) for n, t in enumerate(text or [], 1)]
     with Reading(file or STDIN, file_settings) as reading:
         for batch in [given] if given else reading.batches():
-            _print(judged(batch, moderator, reading))
+            _print(*judged(batch, moderator, reading))
 
 
-def judged(batch: list[NumberedPost], moderator: Moderator, reading: Reading) -> Judged:
+def judged(
+    batch: list[NumberedPost], moderator: Moderator, reading: Reading
+) -> tuple[list[NumberedPost], list[Any]]:
     """A text that the model fails on is left out, as a bad row."""
     verdicts = moderator.judge([item.post.text for item in batch])
     for index in verdicts.failed:
         reading.reject(BadRow(batch[index].line, "the model failed on this text"))
-    kept = [index for index in range(len(batch)) if index not in verdicts.failed]
-    return zip(map(batch.__getitem__, kept), verdicts.pick(kept), strict=True)
+    indexes = list(itertools.filterfalse(set(verdicts.failed).__contains__, range(len(batch))))
+    kept = list(map(batch.__getitem__, indexes))
+    return kept, list(map(_Result, [item.id for item in kept], *verdicts.columns(indexes)))
 
 
-def _print(results: Judged) -> None:
+def _print(items: list[NumberedPost], results: list[Any]) -> None:
     if terminal.wants_json():
-        terminal.print_json_lines([_Result(item.id, *astuple(each)) for item, each in results])
+        terminal.print_json_lines(results)
     else:
-        for item, verdict in results:
-            action = "unreadable" if verdict.unreadable else verdict.action
-            terminal.print_row(action, verdict.score, item.id, item.post.text)
+        for item, result in zip(items, results, strict=True):
+            action = "unreadable" if result.unreadable else result.action
+            terminal.print_row(action, result.score, result.id, item.post.text)
     sys.stdout.flush()

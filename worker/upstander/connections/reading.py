@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
@@ -17,10 +18,13 @@ _POLL_MS = 200
 
 @contextlib.asynccontextmanager
 async def open_consumer(
-    settings: KafkaSettings, doing: str, **options: object
+    settings: KafkaSettings,
+    doing: str,
+    kind: type[AIOKafkaConsumer] = AIOKafkaConsumer,
+    **options: object,
 ) -> AsyncIterator[AIOKafkaConsumer]:
     """A started consumer that commits only when told to, and skips aborted transactions."""
-    consumer = AIOKafkaConsumer(
+    consumer = kind(
         **client_options(settings)
         | {
             "enable_auto_commit": False,
@@ -43,7 +47,7 @@ async def open_consumer(
 
 @contextlib.asynccontextmanager
 async def open_reader(
-    settings: KafkaSettings, topics: Sequence[str], group: str | None = None, **options: object
+    settings: KafkaSettings, topics: Sequence[str], group: str | None = None, **options: Any
 ) -> AsyncIterator[AIOKafkaConsumer]:
     """A consumer of every partition of the topics. With a group, it starts at its offsets."""
     partitions = await require_topics(settings, topics)

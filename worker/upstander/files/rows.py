@@ -95,20 +95,25 @@ def _text_rows(lines: Iterable[Line]) -> Iterator[Row | BadRow]:
 
 
 def _json_rows(lines: Iterable[Line], columns: Columns) -> Iterator[Row | BadRow]:
-    @functools.lru_cache(64)
-    def keys_of(names: tuple[str, ...]) -> list[tuple[str, str]]:
-        return [(field, names[position]) for field, position in columns.match(names).items()]
-
     unseen = set(columns.chosen)
-    for line in itertools.filterfalse(_is_blank, lines):
+
+    @functools.lru_cache(64)
+    def keys_of(*names: str) -> dict[str, str] | None:
+        """Each field's key, or None if the keys are just the fields' own names."""
+        keys = {field: names[position] for field, position in columns.match(names).items()}
+        unseen.difference_update(keys)
+        return None if keys == dict(zip(names, names, strict=True)) else keys
+
+    for line in lines:
         if line.problem:
             yield BadRow(line.number, line.problem)
         elif isinstance(parsed := parse_object(line.text.encode()), Fault):
-            yield BadRow(line.number, parsed.detail)
+            if not _is_blank(line):
+                yield BadRow(line.number, parsed.detail)
+        elif (keys := keys_of(*parsed)) is None:
+            yield Row(line.number, parsed)
         else:
-            fields = {field: parsed[key] for field, key in keys_of(tuple(parsed))}
-            unseen.difference_update(fields)
-            yield Row(line.number, fields)
+            yield Row(line.number, {field: parsed[key] for field, key in keys.items()})
     if unseen:
         raise UpstanderError(columns.missing(min(unseen)))
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import DirectoryPath, Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from upstander import pace
 from upstander.settings.kinds import (
     Brokers,
     Condition,
@@ -203,8 +204,8 @@ class IncidentSettings(Group):
 class WorkerSettings(Group):
     group: str = Field("upstander", min_length=1)
     """The consumer group. Replicas that share it share the work."""
-    max_batch_size: int = Field(8192, ge=1)
-    """The most records in a batch."""
+    max_batch_size: int = Field(pace.MOST, ge=1)
+    """The most records in a batch. A slow model gets as many as it judges in about 2 seconds."""
     max_wait_ms: float = Field(5, ge=0, le=10_000)
     """A batch that is not full closes this long after the one before it."""
     include_text: bool = False

@@ -1,7 +1,7 @@
 """Gathers fetched records into batches, by count, bytes and time."""
 
 import asyncio
-import itertools
+import math
 import random
 import time
 from collections.abc import Callable
@@ -9,12 +9,16 @@ from collections.abc import Callable
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from upstander.errors import OutageError
-from upstander.records import Record
+from upstander.pace import Pace
+from upstander.records import BareRecord
+from upstander.stream.fetched import Fetched
 from upstander.telemetry import log
+
+Found = dict[TopicPartition, list[BareRecord]]
 
 _IDLE_POLL_MS = 500
 _LINGER_STEP_S = 0.005
-_MAX_BATCH_BYTES = 4 * 2**20
+MAX_BATCH_BYTES = 4 * 2**20
 # Records are decompressed as they are taken, so taking a few at a time bounds a batch's bytes.
 _RECORDS_AT_A_TIME = 128
 _NO_PARTITION = TopicPartition("", 0)
@@ -24,56 +28,64 @@ _UNPARSABLE = (errors.CorruptRecordException, UnicodeDecodeError)
 
 class Batcher:
     def __init__(self, max_size: int, max_wait_ms: float) -> None:
-        self._max_size = max_size
+        self.pace = Pace(max_size)
         self._max_wait_s = max_wait_ms / 1000
         self._closed_at = 0.0
         self._is_wary = False
 
-    async def begin(self, consumer: AIOKafkaConsumer) -> list[Record]:
-        """A batch's first record, or none after a short wait."""
-        return await self._take(consumer, 1, _IDLE_POLL_MS)
+    async def begin(self, consumer: AIOKafkaConsumer) -> Fetched:
+        """A batch with its first record, or an empty one after a short wait."""
+        batch = Fetched()
+        await self._take(consumer, batch, 1, _IDLE_POLL_MS)
+        return batch
 
     async def fill(
-        self, consumer: AIOKafkaConsumer, batch: list[Record], may_fetch: Callable[[], bool]
+        self, consumer: AIOKafkaConsumer, batch: Fetched, may_fetch: Callable[[], bool]
     ) -> None:
         """Adds what is already here, and what comes before the deadline, while there is room.
 
         The deadline counts from the batch before, so a post after a quiet spell does not wait.
         `may_fetch` is false during a rebalance, which a fetch would wait for, and it for us.
         """
-        size = _bytes_of(batch)
-        while (room := self._max_size - len(batch)) and size < _MAX_BATCH_BYTES and may_fetch():
-            likely_to_fit = (_MAX_BATCH_BYTES - size) * len(batch) // max(size, 1) + 1
-            most = min(room, likely_to_fit, _RECORDS_AT_A_TIME)
-            if more := await self._take(consumer, most, timeout_ms=0):
-                batch += more
-                size += _bytes_of(more)
-            elif (left := self._closed_at + self._max_wait_s - time.monotonic()) > 0:
-                await asyncio.sleep(min(left, _LINGER_STEP_S))
-            else:
+        while (room := self._room(batch)) > 0 and may_fetch():
+            if await self._take(consumer, batch, room, timeout_ms=0):
+                continue
+            if (left := self._closed_at + self._max_wait_s - time.monotonic()) <= 0:
                 break
+            await asyncio.sleep(min(left, _LINGER_STEP_S))
         self._closed_at = time.monotonic()
 
-    async def _take(self, consumer: AIOKafkaConsumer, most: int, timeout_ms: int) -> list[Record]:
-        if self._is_wary:
-            return await _take_warily(consumer, most, timeout_ms)
+    def _room(self, batch: Fetched) -> int:
+        """How many records to take next."""
+        size = batch.size_bytes
+        likely_to_fit = math.ceil((MAX_BATCH_BYTES - size) * len(batch) / max(size, 1))
+        return min(self.pace.batch_size - len(batch), likely_to_fit, _RECORDS_AT_A_TIME)
+
+    async def _take(
+        self, consumer: AIOKafkaConsumer, batch: Fetched, most: int, timeout_ms: int
+    ) -> bool:
+        """Whether there was anything."""
         try:
-            fetched = await consumer.getmany(timeout_ms=timeout_ms, max_records=most)
+            if self._is_wary:
+                found = await _take_warily(consumer, most, timeout_ms)
+            else:
+                found = await consumer.getmany(timeout_ms=timeout_ms, max_records=most)
         except _UNPARSABLE as error:
             self._is_wary = True
             raise OutageError("Kafka: a record cannot be parsed; finding its partition") from error
-        return list(itertools.chain.from_iterable(fetched.values()))
+        for partition, records in found.items():
+            batch.add(partition, records)
+        return bool(found)
 
 
-async def _take_warily(consumer: AIOKafkaConsumer, most: int, timeout_ms: int) -> list[Record]:
+async def _take_warily(consumer: AIOKafkaConsumer, most: int, timeout_ms: int) -> Found:
     """One partition at a time, so that an error names its partition and costs no other."""
     await consumer.getmany(_NO_PARTITION)  # Takes nothing, but waits out a rebalance.
     partitions = list(consumer.assignment() - consumer.paused())
     for partition in random.sample(partitions, len(partitions)):
         try:
-            if fetched := await consumer.getmany(partition, max_records=most):
-                records: list[Record] = fetched[partition]
-                return records
+            if found := await consumer.getmany(partition, max_records=most):
+                return dict(found)
         except _UNPARSABLE:
             consumer.pause(partition)
             log.error(
@@ -82,8 +94,4 @@ async def _take_warily(consumer: AIOKafkaConsumer, most: int, timeout_ms: int) -
                 at_or_after_offset=await consumer.position(partition),
             )
     await asyncio.sleep(min(timeout_ms / 1000, 10 * _LINGER_STEP_S))
-    return []
-
-
-def _bytes_of(records: list[Record]) -> int:
-    return sum([len(record.value) for record in records if record.value])
+    return {}

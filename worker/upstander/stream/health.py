@@ -60,7 +60,7 @@ class Health:
         return web.Response(text="ready\n")
 
     async def _metrics(self, _request: web.Request) -> web.Response:
-        times = filter(None, (believable(record.timestamp) for record in self._member.in_hand))
+        times = filter(None, (believable(record.timestamp) for record in self._member.in_hand.bare))
         now = now_ms()
         telemetry.OLDEST_UNSCORED.set(max(now - min(times, default=now), 0) / 1000)
         with contextlib.suppress(OutageError, TimeoutError):  # The last figures stand.

@@ -1,13 +1,12 @@
 """The part of a batch's work that needs only the CPU, and so runs off the event loop."""
 
-import itertools
-import operator
 from collections.abc import Mapping, Sequence
 
-from upstander.decode import Decoder
 from upstander.moderator import Moderator
-from upstander.records import Fault, Post, Record, Skip, Source
+from upstander.records import Fault, Post, Record
+from upstander.skimming import Skimmed, Skimmer
 from upstander.standing import Sighting, leaves_a_trace
+from upstander.stream.fetched import Fetched
 from upstander.telemetry import timed
 from upstander.times import believable, now_ms
 
@@ -15,61 +14,55 @@ _CRASHED = Fault("model_error", "the model failed on this post alone")
 
 
 class JudgedBatch:
-    """`post_ids`, `posts` and `verdicts` share their indexes; the other records are in `others`."""
+    """A place counts among the records, and an index among the posts and their verdicts."""
 
     def __init__(
-        self, records: Sequence[Record], decoders: Mapping[str, Decoder], moderator: Moderator
+        self, records: Fetched, skimmers: Mapping[str, Skimmer], moderator: Moderator
     ) -> None:
-        self.records = records
+        self.records, self._skimmers = records, skimmers
+        skimmed = Skimmed()
         with timed("decode"):
-            self.outcomes = [
-                outcome
-                for topic, own in itertools.groupby(records, operator.attrgetter("topic"))
-                for outcome in decoders[topic].decode_all(own)
-            ]
+            for topic, stretch in records.stretches:
+                skimmers[topic].skim(stretch, skimmed)
         with timed("score"):
-            self._judge(moderator)
-        self.post_ids = [
-            decoders[record.topic].id_of(post, record)
-            for post, record in zip(self.posts, self._sources, strict=True)
-        ]
-        revised = [
-            index
-            for index, post in enumerate(self.posts)
-            if (post.revision or post.deleted) and leaves_a_trace(post)
-        ]
-        self.deletes = sum(self.posts[index].deleted for index in revised)
-        self.notable = {self.post_ids[index] for index in self.verdicts.reported() + revised}
+            self.verdicts = moderator.judge(skimmed.texts)
+        self.others = skimmed.others
+        self._places: Sequence[int] = range(len(records))
+        if self.others:
+            self._places = [place for place in self._places if place not in self.others]
+        self.post_ids = self._name(skimmed.ids)
+        self._texts, self._revised = skimmed.texts, skimmed.revised
+        for index in self.verdicts.failed:
+            self.others[self._places[index]] = _CRASHED
+            self.post_ids[index] = ""  # No post has this id, so it clears no flag.
+            self._revised.pop(index, None)
+        traced = [index for index, post in self._revised.items() if leaves_a_trace(post)]
+        self.deletes = sum(post.deleted for post in self._revised.values())
+        self.notable = {self.post_ids[index] for index in self.verdicts.reported() + traced}
 
     def sightings(self, indexes: Sequence[int]) -> list[Sighting]:
-        records = map(self._sources.__getitem__, indexes)
-        return [
-            Sighting(
-                self.post_ids[index],
-                self.posts[index],
-                verdict,
-                Source(record.topic, record.partition, record.offset),
-                believable(record.timestamp) or now_ms(),
-            )
-            for index, record, verdict in zip(
-                indexes, records, self.verdicts.pick(indexes), strict=True
-            )
-        ]
+        sightings, now = [], now_ms()
+        for index, verdict in zip(indexes, self.verdicts.pick(indexes), strict=True):
+            place = self._places[index]
+            source, record = self.records.source(place), self.records.bare[place]
+            skimmer = self._skimmers[source.topic]
+            post = self._revised.get(index) or skimmer.whole_post(record, Post(self._texts[index]))
+            timestamp_ms = believable(record.timestamp) or now
+            sightings.append(Sighting(self.post_ids[index], post, verdict, source, timestamp_ms))
+        return sightings
 
     def faults(self) -> list[tuple[Record, Fault]]:
-        return [(record, outcome) for record, outcome in self.others if isinstance(outcome, Fault)]
+        return [
+            (self.records.record(place), outcome)
+            for place, outcome in sorted(self.others.items())
+            if isinstance(outcome, Fault)
+        ]
 
-    def _judge(self, moderator: Moderator) -> None:
-        self.posts = [outcome for outcome in self.outcomes if isinstance(outcome, Post)]
-        self.others: list[tuple[Record, Skip | Fault]] = []
-        self._sources = self.records
-        if len(self.posts) < len(self.records):
-            pairs = list(zip(self.records, self.outcomes, strict=True))
-            self.others = [(record, each) for record, each in pairs if not isinstance(each, Post)]
-            self._sources = [record for record, each in pairs if isinstance(each, Post)]
-        self.verdicts = moderator.judge([post.text for post in self.posts])
-        if self.verdicts.failed:
-            places = [place for place, each in enumerate(self.outcomes) if isinstance(each, Post)]
-            for index in self.verdicts.failed:
-                self.outcomes[places[index]] = _CRASHED
-            self._judge(moderator)
+    def _name(self, ids: list[str | int | None]) -> list[str]:
+        if len(self._skimmers) == 1 and None not in ids:
+            return list(map(str, ids))
+        sources = map(self.records.source, self._places)
+        return [
+            self._skimmers[source.topic].decoder.post_id(own, source)
+            for own, source in zip(ids, sources, strict=True)
+        ]

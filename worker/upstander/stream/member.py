@@ -15,23 +15,23 @@ from upstander.connections import retrying
 from upstander.connections.kafka import kafka_errors
 from upstander.connections.reading import open_consumer
 from upstander.errors import OutageError
-from upstander.records import Record
 from upstander.settings.groups import Settings
-from upstander.stream.batcher import Batcher
+from upstander.stream.batcher import MAX_BATCH_BYTES, Batcher
+from upstander.stream.consumer import BareConsumer
+from upstander.stream.fetched import Fetched
 from upstander.telemetry import log
 
-Deliver = Callable[[list[Record]], Awaitable[None]]
+Deliver = Callable[[Fetched], Awaitable[None]]
 
 _COMMIT_INTERVAL_S = 1
 _COMMIT_TIMEOUT_S = 5
 _HANDOVER_TIMEOUT_S = 10
-_PREFETCH_BYTES_PER_PARTITION = 512 * 2**10
 
 
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, settings: Settings) -> None:
         self.has_joined = asyncio.Event()
-        self.in_hand: list[Record] = []
+        self.in_hand = Fetched()
         self.turned_at = time.monotonic()
         """When it last looked for records, or was given partitions."""
         self._settings = settings
@@ -84,13 +84,14 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         async with open_consumer(
             settings,
             f"read {settings.posts_topic} in the group {settings.group}",
+            BareConsumer,
             group_id=settings.group,
             session_timeout_ms=settings.session_timeout_ms,
             heartbeat_interval_ms=min(1000, settings.session_timeout_ms // 3),
             rebalance_timeout_ms=_HANDOVER_TIMEOUT_S * 1000 + _COMMIT_TIMEOUT_S * 1000,
             request_timeout_ms=max(settings.session_timeout_ms, 15_000) + 5000,  # Outlasts a join.
             max_poll_interval_ms=settings.max_stall_ms,
-            max_partition_fetch_bytes=_PREFETCH_BYTES_PER_PARTITION,
+            fetch_max_bytes=MAX_BATCH_BYTES,  # From each broker, however many partitions it leads.
         ) as self._consumer:
             self._consumer.subscribe(settings.posts_topics, listener=self)
             try:
@@ -98,7 +99,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             finally:
                 self.has_joined.clear()
                 self._consumer.unsubscribe()  # Forgets its positions, so none can be committed.
-                self.in_hand = []
+                self.in_hand = Fetched()
                 self._between_batches.set()
 
     async def _deliver_batches(self, deliver: Deliver) -> None:
@@ -109,8 +110,9 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._between_batches.clear()
                 self.in_hand = batch
                 await self._batcher.fill(self._consumer, batch, may_fetch=self.has_joined.is_set)
-                await deliver(batch)
-                self.in_hand = []
+                with self._batcher.pace.timing(len(batch)):
+                    await deliver(batch)
+                self.in_hand = Fetched()
                 self._between_batches.set()
             if self.has_joined.is_set() and time.monotonic() > committed_at + _COMMIT_INTERVAL_S:
                 await self._commit()

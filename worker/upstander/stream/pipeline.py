@@ -1,17 +1,17 @@
 """One batch, from records to acknowledged writes."""
 
 import asyncio
-from collections.abc import Sequence
 
 from upstander.decode import Decoder, Layout
 from upstander.events import EventWriter
 from upstander.mapping import POST_FIELDS
 from upstander.moderator import Moderator
-from upstander.records import Record
 from upstander.settings.groups import Settings
 from upstander.sinks.dead_letters import set_aside
 from upstander.sinks.ledger import Ledger, Sightings
 from upstander.sinks.opening import Sinks
+from upstander.skimming import Skimmer
+from upstander.stream.fetched import Fetched
 from upstander.stream.judging import JudgedBatch
 from upstander.stream.tally import Tally
 from upstander.telemetry import timed
@@ -31,16 +31,17 @@ def decoders_for(settings: Settings) -> dict[str, Decoder]:
 
 class Pipeline:
     def __init__(self, settings: Settings, moderator: Moderator, sinks: Sinks) -> None:
-        self._decoders = decoders_for(settings)
+        decoders = decoders_for(settings)
+        self._skimmers = {topic: Skimmer(decoder) for topic, decoder in decoders.items()}
         self._moderator = moderator
         self._sinks = sinks
         writer = EventWriter(moderator.model, settings.include_text, settings.targets_from_mentions)
         self.ledger = Ledger(sinks, writer)
-        self.tally = Tally({topic: decoder.layout for topic, decoder in self._decoders.items()})
+        self.tally = Tally(decoders)
 
-    async def handle(self, records: Sequence[Record]) -> None:
+    async def handle(self, records: Fetched) -> None:
         """Returns once each record is a recorded verdict, a counted skip or a dead letter."""
-        batch = await asyncio.to_thread(JudgedBatch, records, self._decoders, self._moderator)
+        batch = await asyncio.to_thread(JudgedBatch, records, self._skimmers, self._moderator)
         with timed("write"):
             if faults := batch.faults():
                 producer, topic = self._sinks.producer, self._sinks.settings.dead_letter_topic

@@ -13,6 +13,7 @@ from upstander.records import Record
 from upstander.settings.groups import Settings
 from upstander.sinks.dead_letters import original_of
 from upstander.sinks.opening import Sinks, open_sinks
+from upstander.stream.fetched import Fetched
 from upstander.stream.pipeline import Pipeline
 
 
@@ -38,7 +39,7 @@ async def replay(settings: Settings, moderator: Moderator) -> Counter[str]:
 
 async def _originals(
     settings: Settings, sinks: Sinks, letters: Sequence[Record], totals: Counter[str]
-) -> list[Record]:
+) -> Fetched:
     originals, put_back = [], []
     for letter in letters:
         found = original_of(letter)
@@ -54,7 +55,7 @@ async def _originals(
         else:
             totals["expired"] += 1
     await sinks.producer.publish(put_back)
-    return originals
+    return Fetched.of(originals)
 
 
 async def _fetch(settings: Settings, pointer: Record) -> Record | None:

@@ -1,14 +1,15 @@
 """Counts what became of each record, and says so, loudly when the mapping does not fit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from upstander import telemetry
-from upstander.decode import Layout, Outcome
+from upstander.decode import Decoder, Outcome
 from upstander.diagnosis import mapping_problems
-from upstander.records import Fault, Post, Record
+from upstander.records import Fault, Post
+from upstander.stream.fetched import Fetched
 from upstander.stream.judging import JudgedBatch
 from upstander.telemetry import log
 
@@ -18,10 +19,10 @@ _FEWEST_TO_JUDGE_BY = 10
 
 
 class Tally:
-    def __init__(self, layouts: Mapping[str, Layout]) -> None:
+    def __init__(self, decoders: Mapping[str, Decoder]) -> None:
         self.totals: Counter[str] = Counter()
         """Records by action, or as unreadable, deleted, skipped or dead_letter."""
-        self._layouts = layouts
+        self._decoders = decoders
         self._reported: Counter[str] = Counter()
         self._causes: Counter[str] = Counter()
         self._proven: set[str] = set()
@@ -31,7 +32,7 @@ class Tally:
     def add(self, batch: JudgedBatch) -> None:
         telemetry.BATCH_SIZE.observe(len(batch.records))
         telemetry.SCORES.observe(batch.verdicts.scores)
-        for _, outcome in batch.others:
+        for outcome in batch.others.values():
             if isinstance(outcome, Fault):
                 telemetry.DEAD_LETTERS.labels(outcome.reason).inc()
                 self.totals["dead_letter"] += 1
@@ -40,11 +41,12 @@ class Tally:
                 telemetry.SKIPS.labels(outcome.reason).inc()
                 self.totals["skipped"] += 1
         actions = batch.verdicts.counts()
-        actions.update(deleted=batch.deletes, allow=-batch.deletes)  # A delete has no text.
+        textless = batch.deletes + len(batch.verdicts.failed)
+        actions.update(deleted=batch.deletes, allow=-textless)
         for action, count in (+actions).items():
             telemetry.POSTS.labels(action).inc(count)
             self.totals[action] += count
-        self._sample(batch.records, batch.outcomes)
+        self._sample(batch.records)
 
     def report(self) -> None:
         """Logs what has happened since the last report, if anything has."""
@@ -55,7 +57,7 @@ class Tally:
         self._reported, self._causes = self.totals.copy(), Counter()
         for topic, sample in self._samples.items():
             if len(sample) >= (_SAMPLE_SIZE if topic in self._proven else _FEWEST_TO_JUDGE_BY):
-                problems = mapping_problems(self._layouts[topic], sample)
+                problems = mapping_problems(self._decoders[topic].layout, sample)
                 if not problems:
                     self._proven.add(topic)
                 for problem in problems:
@@ -63,12 +65,13 @@ class Tally:
                     log.error("the mapping does not fit", topic=topic, problem=problem)
                 sample.clear()
 
-    def _sample(self, records: Sequence[Record], outcomes: Sequence[Outcome]) -> None:
+    def _sample(self, records: Fetched) -> None:
         """A few records from across each batch, with their texts cut to bound the memory."""
         for place in range(0, len(records), len(records) // _SAMPLED_PER_BATCH + 1):
-            topic, outcome = records[place].topic, outcomes[place]
+            topic = records.source(place).topic
             if len(self._samples[topic]) >= _SAMPLE_SIZE:
                 continue
+            outcome = self._decoders[topic].decode(records.bare[place])
             if not isinstance(outcome, Post):
                 self._samples[topic].append(outcome)
             elif not (outcome.deleted and topic in self._proven):

@@ -23,14 +23,14 @@ import mode
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
-from upstander.records import Record
+from upstander.stream.fetched import Fetched
 from upstander.stream.member import Member
 
 
 class Batch:
     """The agent calls `done` once every write has been acknowledged. Only then is it committed."""
 
-    def __init__(self, records: list[Record]) -> None:
+    def __init__(self, records: Fetched) -> None:
         self.records = records
         self.finished = asyncio.Event()
 
@@ -100,7 +100,7 @@ class _Consumer(driver.Consumer):
         with self.app.failing_on_error():
             await self.app.member.run(self._deliver)
 
-    async def _deliver(self, records: list[Record]) -> None:
+    async def _deliver(self, records: Fetched) -> None:
         batch: Any = Batch(records)
         tp = self.app.partition
         await self.callback(

@@ -53,7 +53,7 @@ class Worker:
             self.totals = pipeline.tally.totals
             stack.callback(pipeline.tally.report)
             self._health.probe = lambda: self._probe(sinks)
-            _calm_the_collector()
+            gc.freeze()  # What is loaded stays, so no collection need look at it.
             await self._serve(pipeline)
 
     async def _connect(self, stack: contextlib.AsyncExitStack) -> Sinks:
@@ -114,9 +114,3 @@ async def _report(pipeline: Pipeline) -> None:
     while True:
         await asyncio.sleep(_REPORT_INTERVAL_S)
         pipeline.tally.report()
-
-
-def _calm_the_collector() -> None:
-    """A batch is thousands of short-lived objects, and by default each 700 start a collection."""
-    gc.freeze()
-    gc.set_threshold(50_000)

@@ -21,5 +21,5 @@ def label(
     moderator = load_moderator(model_settings)
     with Reading(file, file_settings) as reading:
         for batch in reading.batches():
-            pairs = judged(batch, moderator, reading)
+            pairs = zip(*judged(batch, moderator, reading), strict=True)
             print_json_lines({"text": item.post.text, **each.categories} for item, each in pairs)
