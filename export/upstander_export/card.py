@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from upstander.errors import UpstanderError
 from upstander.model.bundle import Bundle, Description
 
 
-def write_card(bundle: Bundle) -> str:
+def render_card(bundle: Bundle) -> str:
     described = bundle.description
     facts = described.provenance
+    if "hyperparameters" not in facts:
+        raise UpstanderError("this run is from `upstander distil`, which exports it itself")
     kept = f"; epoch {facts['best_epoch']} was kept" if "best_epoch" in facts else ""
     settings = "\n".join(
         f"| {name} | {value} |" for name, value in facts["hyperparameters"].items()
@@ -51,7 +54,7 @@ Scores rank texts; they are not calibrated.
 {rows}"""
 
 
-def write_adopted_card(bundle: Bundle) -> str:
+def render_adopted_card(bundle: Bundle) -> str:
     described = bundle.description
     return f"""# {bundle.identity()}
 

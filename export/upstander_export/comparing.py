@@ -1,5 +1,9 @@
-"""Takes several recipes from the same texts to bundles, and measures each as it is served."""
+"""Takes several recipes from the same texts to bundles, and measures each as it is served.
 
+It is here because it needs both training and export, and training never imports export.
+"""
+
+import importlib
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +13,7 @@ from upstander.errors import UpstanderError
 from upstander.model.classifier import Classifier
 from upstander.moderator import Moderator
 from upstander.progress import Say
-from upstander_export.card import write_card
+from upstander_export.card import render_card
 from upstander_export.exporting import export_run
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example
@@ -18,6 +22,7 @@ from upstander_training.evaluation.results import summarise
 from upstander_training.evaluation.scoring import score
 from upstander_training.plan import Plan
 from upstander_training.ranking import OUTCOME, Outcome, fingerprint
+from upstander_training.recipes.schema import Neural
 from upstander_training.training import train
 
 _TEST_SHARE = 0.2
@@ -59,10 +64,12 @@ class Contest(NamedTuple):
             say(f"Kept the finished outcome in {folder}")
             return outcome
         (folder / OUTCOME).unlink(missing_ok=True)
+        if isinstance(plan.recipe, Neural):  # Or the first network is charged for TensorFlow.
+            importlib.import_module("upstander_training.neural.fitting")
         started = time.process_time()
         run = train(plan, self.training, self.classes, folder / "run", say)
         training_cpu_s = round(time.process_time() - started, 1)
-        bundle, _ = export_run(folder / "run", folder / "bundle", plan.recipe_name, write_card)
+        bundle, _ = export_run(folder / "run", folder / "bundle", plan.recipe_name, render_card)
         scored = score(Moderator(Classifier(bundle, "cpu")), self.test, self.classes.abusive, say)
         outcome = Outcome(
             plan.recipe_name,

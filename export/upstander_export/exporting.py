@@ -44,11 +44,11 @@ def export_run(
     """Writes a bundle only if it scores as the run does. Returns it, and the largest gap."""
     check_out(out)
     bundle, gap = _with_partner(run_folder, name)
-    publish(bundle, out, card)
+    write_bundle(bundle, out, card)
     return bundle, gap
 
 
-def publish(bundle: Bundle, out: Path, card: Callable[[Bundle], str]) -> None:
+def write_bundle(bundle: Bundle, out: Path, card: Callable[[Bundle], str]) -> None:
     Classifier(bundle, "cpu")  # Loads it as the worker will, which replays the references.
     written = card(bundle)  # It can fail, and an old card must not be left beside a new model.
     out.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ import tf2onnx
 from onnx import helper, numpy_helper
 
 from upstander.model.prediction import Outputs
+from upstander.model.session import INPUT
 from upstander_export import graphs, recurrent
 
 
@@ -28,7 +29,7 @@ def convert(network: keras.Model) -> onnx.ModelProto:
         return dict(zip(Outputs._fields, found, strict=False))
 
     signature = [
-        tf.TensorSpec((None, None), tf.int32, name=graphs.INPUT),
+        tf.TensorSpec((None, None), tf.int32, name=INPUT),
         *(tf.TensorSpec(each.shape, each.dtype, name=name) for name, each in weights.items()),
     ]
     model: onnx.ModelProto = tf2onnx.convert.from_function(
@@ -55,9 +56,7 @@ def _one_minus_erf(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     """Exact GELU is written with Erfc, which ONNX lacks."""
     one, erf = f"{node.name}/one", f"{node.name}/erf"
     return [
-        helper.make_node(
-            "Constant", [], [one], value=numpy_helper.from_array(np.ones((), np.float32))
-        ),
+        graphs.constant(one, np.ones((), np.float32)),
         helper.make_node("Erf", node.input, [erf]),
         helper.make_node("Sub", [one, erf], node.output),
     ]

@@ -1,15 +1,17 @@
 """What every exported graph has in common, and how one is edited."""
 
 from collections.abc import Callable
+from typing import Any
 
 import onnx
 from google.protobuf.message import EncodeError
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
 
 from upstander.errors import UpstanderError
-from upstander.model import session
 from upstander.model.prediction import Outputs
 
-INPUT, OUTPUT = session.INPUT, Outputs._fields[0]
+OUTPUT = Outputs._fields[0]
 OPSET = 17
 STAND_IN_DOMAIN = "upstander"
 """Of operations that a converter is told to pass through, and that are then replaced."""
@@ -25,12 +27,16 @@ def replace_nodes(
     model.graph.node.extend(nodes)
 
 
+def constant(name: str, value: NDArray[Any]) -> onnx.NodeProto:
+    return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(value))
+
+
 def serialise(model: onnx.ModelProto) -> bytes:
     """Raises unless the graph is standard ONNX."""
     # A converter declares the oldest version that its own nodes need, which ours may outgrow.
     others = [opset for opset in model.opset_import if opset.domain not in ("", STAND_IN_DOMAIN)]
     del model.opset_import[:]
-    model.opset_import.extend([onnx.helper.make_opsetid("", OPSET), *others])
+    model.opset_import.extend([helper.make_opsetid("", OPSET), *others])
     try:
         content: bytes = model.SerializeToString()
     except EncodeError as error:

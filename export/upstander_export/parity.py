@@ -9,7 +9,7 @@ from upstander.errors import UpstanderError
 from upstander.model import batching
 from upstander.model.prediction import Network, Outputs
 
-TOLERANCE = 1e-4
+_TOLERANCE = 1e-4
 
 _BATCH_SIZES = (1, 2, 7, 64)
 _LENGTHS = (1, 2, 3, 4, 5, 6, 17, 50)
@@ -29,10 +29,10 @@ def check_parity(original: Network, converted: Network, highest_id: int, max_tok
         ids = _random_ids(random, batch_size, longest, highest_id)
         extra = min(_EXTRA_PADDING, max_tokens - longest)
         gap = _gap(converted(ids), original(np.pad(ids, ((0, 0), (0, extra)))))
-        if not gap <= TOLERANCE:
+        if not gap <= _TOLERANCE:
             raise UpstanderError(
                 f"ONNX differs from the original by {gap:.1e} on {batch_size} texts of up to "
-                f"{longest} tokens, and the limit is {TOLERANCE:.0e}; no bundle was written"
+                f"{longest} tokens, and the limit is {_TOLERANCE:.0e}; no bundle was written"
             )
         worst = max(worst, gap)
     return worst

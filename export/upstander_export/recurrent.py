@@ -12,7 +12,9 @@ import numpy as np
 import onnx
 import tensorflow as tf
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import helper
+
+from upstander_export.graphs import constant
 
 STAND_IN = "PyFunc"
 
@@ -57,8 +59,8 @@ def fuse(stand_in: onnx.NodeProto, network: keras.Model) -> list[onnx.NodeProto]
     kept, order = (steps, [2, 0, 1, 3]) if layer.return_sequences else (last, [1, 0, 2])
     directions_joined = np.array([0] * (len(order) - 2) + [-1], np.int64)
     return [
-        *map(_constant, (w, r, b), _weights(passes, cell)),
-        _constant(flat, directions_joined),
+        *map(constant, (w, r, b), _weights(passes, cell)),
+        constant(flat, directions_joined),
         helper.make_node("Transpose", [features], [by_step], perm=[1, 0, 2]),
         helper.make_node(
             cell.op_type,
@@ -86,7 +88,3 @@ def _weights(passes: list[keras.Layer], cell: _Cell) -> list[NDArray[np.float32]
         joined = np.concatenate([reorder(each) for each in biases])
         by_direction.append((reorder(kernel), reorder(recurrent_kernel), joined))
     return [np.stack(each) for each in zip(*by_direction, strict=True)]
-
-
-def _constant(name: str, value: NDArray[Any]) -> onnx.NodeProto:
-    return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(value))

@@ -46,6 +46,10 @@ def test_two_classes_need_one_output():
     assert Classes.of(labelled("ok", "Sexist"), ["sexist"]).outputs() == (("Sexist",), ("Sexist",))
 
 
+def test_yes_may_be_named_though_it_was_read_as_1():
+    assert Classes.of(labelled("1", "0"), ["Yes"]).abusive == ("1",)
+
+
 def test_harmless_classes_come_first():
     classes = Classes.of(labelled("b", "b", "b", "a", "c", "d", "d"), ["a", "b"])
     assert classes == Classes(("d", "c", "b", "a"), ("b", "a"))

@@ -79,7 +79,7 @@ def test_it_builds_a_bundle_that_has_learned_and_its_card(command, tiny_bert, tm
     assert "| **English mean** |" in (tmp_path / "bundle" / "CARD.md").read_text()
 
 
-def test_nothing_that_is_left_out_or_measured_is_trained_on(tmp_path):
+def test_nothing_that_is_left_out_is_trained_on(tmp_path):
     training, left_out = gather(write_data(tmp_path))
     texts = {lesson.text for lesson in training}
     assert {lesson.source for lesson in left_out} >= {"convabuse", "held_out_es", "everyday_en"}

@@ -5,7 +5,7 @@ import pytest
 from tests.training import corpus
 from upstander_training.papers import experiments
 from upstander_training.papers.experiments import Experiments
-from upstander_training.papers.page import write_page
+from upstander_training.papers.page import render_page
 from upstander_training.recipes.catalogue import Catalogue
 
 
@@ -38,7 +38,7 @@ def test_the_page_sets_what_was_measured_beside_the_papers_figures(outcomes):
         def spanish(self, recipes):
             return dict.fromkeys(catalogue.find_all(recipes, {}, None), spanish)
 
-    page = write_page(Finished(), "a test machine")
+    page = render_page(Finished(), "a test machine")
     assert f"| `lstm-250` | {spanish.test.likeliest_label.accuracy} | 0.808 |" in page
     assert page.count(f"| {english.test.headline()[1]} |") >= 2 * len(experiments.ENGLISH)
     assert "| *The paper's claim for it* | 0.99 |" in page

@@ -1,1 +1,1 @@
-"""Trains models in TensorFlow. The worker never imports this package."""
+"""Trains and measures models. Only `upstander.cli.build` and the export package import it."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from upstander.model.bundle import Thresholds
+from upstander.records import SCORE_DECIMALS
 from upstander_training.evaluation.metrics import (
     Array,
     Confusion,
@@ -13,7 +14,7 @@ from upstander_training.evaluation.metrics import (
 )
 
 _RESAMPLES = 200
-_LOWEST_THRESHOLD = 1e-4  # A text without tokens scores 0, and must be allowed.
+_LOWEST_THRESHOLD = 10.0**-SCORE_DECIMALS  # A text without tokens scores 0, and must be allowed.
 
 
 def choose_thresholds(is_abusive: Array, scores: Array) -> Thresholds:
@@ -46,4 +47,4 @@ def _best_cut(tally: Tally, beta: float) -> float:
     precision, recall, _ = tally._replace(counts=resamples(tally.counts, _RESAMPLES)).curves()
     best = ratio(precision * recall, beta**2 * precision + recall).argmax(-1)
     midpoints = (tally.scores + np.append(tally.scores[1:], 0)) / 2
-    return max(round(float(midpoints[best].mean()), 4), _LOWEST_THRESHOLD)
+    return max(round(float(midpoints[best].mean()), SCORE_DECIMALS), _LOWEST_THRESHOLD)

@@ -3,13 +3,16 @@
 import functools
 import json
 from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from upstander.errors import UpstanderError
-from upstander_training.word_pieces import bert_tokenizer
 
 _TOKENIZER = "tokenizer.json"
 _WORD_PIECES, _TOKENIZER_CONFIG = "vocab.txt", "tokenizer_config.json"
 _REQUIRED = ("config.json", "model.safetensors")
+_MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
 @functools.cache
@@ -26,6 +29,12 @@ def locate(name_or_folder: str) -> Path:
     return folder
 
 
+def public_name(name_or_folder: str) -> str:
+    """Without the folders above it: a bundle may be passed on."""
+    given = Path(name_or_folder).expanduser()
+    return given.resolve().name if given.is_dir() else name_or_folder
+
+
 def read_tokenizer(name_or_folder: str) -> str:
     """The content of its tokenizer.json. Older BERT models come without, and get their own."""
     folder = locate(name_or_folder)
@@ -34,7 +43,22 @@ def read_tokenizer(name_or_folder: str) -> str:
     config = folder / _TOKENIZER_CONFIG
     options = json.loads(config.read_text("utf-8")) if config.is_file() else {}
     pieces = (folder / _WORD_PIECES).read_text("utf-8").removesuffix("\n").split("\n")
-    return json.dumps(bert_tokenizer({piece: n for n, piece in enumerate(pieces)}, options))
+    return _bert_tokenizer({piece: n for n, piece in enumerate(pieces)}, options)
+
+
+def _bert_tokenizer(ids: dict[str, int], options: dict[str, Any]) -> str:
+    tokenizer = Tokenizer(models.WordPiece(ids, max_input_chars_per_word=100))
+    tokenizer.normalizer = normalizers.BertNormalizer(
+        handle_chinese_chars=options.get("tokenize_chinese_chars", True),
+        strip_accents=options.get("strip_accents"),
+        lowercase=options.get("do_lower_case", True),
+    )
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.TemplateProcessing(
+        [{"ids": [ids["[CLS]"]]}, {"seq": "A"}, {"ids": [ids["[SEP]"]]}]
+    )
+    tokenizer.add_special_tokens([each for each in _MARKERS if each in ids])
+    return tokenizer.to_str()
 
 
 def _download(name: str) -> Path:

@@ -16,7 +16,7 @@ from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example
 
 
-class Encoded(NamedTuple):
+class LabelledIds(NamedTuple):
     sequences: list[list[int]]
     targets: NDArray[np.intp]
     """Each sequence's class, as an index."""
@@ -33,11 +33,11 @@ class Job:
     seed: int
     say: Say
 
-    def encode(self, examples: Sequence[Example]) -> Encoded:
+    def encode(self, examples: Sequence[Example]) -> LabelledIds:
         """Each text's first window. Texts without tokens never reach a model, and are left out."""
         first = {each: found[0] for each in examples if (found := self.encoder.encode(each.text))}
         if lost := set(self.classes.names) - {example.label for example in first}:
             raise UpstanderError(
                 f"too few texts labelled `{min(lost)}` hold any word to learn from"
             )
-        return Encoded(list(first.values()), self.classes.indexes(list(first)))
+        return LabelledIds(list(first.values()), self.classes.indexes(list(first)))

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from upstander_training.recipes.schema import Neural, Recipe
+from upstander_training import hub
+from upstander_training.recipes.schema import Neural, Pretrained, Recipe
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Plan:
     def provenance(self) -> dict[str, Any]:
         """Names files, but not the folders that they were in: a bundle may be passed on."""
         hyperparameters = msgspec.to_builtins(self.recipe)
-        if Path(source := hyperparameters.get("pretrained", "")).expanduser().is_absolute():
-            hyperparameters["pretrained"] = Path(source).name
+        if isinstance(self.recipe, Pretrained):
+            hyperparameters["pretrained"] = hub.public_name(self.recipe.pretrained)
         return {
             "recipe": self.recipe_name,
             "hyperparameters": hyperparameters,

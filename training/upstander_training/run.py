@@ -34,7 +34,11 @@ class Run(Struct, frozen=True):
 
     def write(self, folder: Path, original: Original) -> None:
         """Replaces any run that is in the folder. One cut short is not taken for finished."""
-        for name in (_RUN, KERAS_FILE, SKLEARN_FILE):
-            (folder / name).unlink(missing_ok=True)
+        self.clear(folder)
         original.save(folder)
         (folder / _RUN).write_bytes(msgspec.json.encode(self))
+
+    @staticmethod
+    def clear(folder: Path) -> None:
+        for name in (_RUN, KERAS_FILE, SKLEARN_FILE):
+            (folder / name).unlink(missing_ok=True)

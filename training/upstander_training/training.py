@@ -46,6 +46,7 @@ def _train(plan: Plan, texts: _Texts, out: Path, say: Say) -> tuple[Run, Predict
     out.mkdir(parents=True, exist_ok=True)
     predictions = []
     if partner := plan.partner():
+        Run.clear(out)  # An older run here would pass for finished, with the new partner.
         predictions.append(_train(partner, texts, out / PARTNER, say)[1])
     original, facts = _fit(recipe, job)
     prediction = blend([*predictions, _predict_validation(original, job)])
@@ -78,12 +79,12 @@ def _fit(recipe: Recipe, job: Job) -> tuple[Original, dict[str, int]]:
 def _predict_validation(original: Original, job: Job) -> Prediction:
     """Reads the texts as the worker would, in windows."""
     texts = [example.text for example in job.validation]
-    return Predictor(job.encoder, original.run, np.isin(*job.classes.outputs())).predict(texts)
+    return Predictor(job.encoder, original.run, job.classes.mark_abusive_outputs()).predict(texts)
 
 
 def _validate(probabilities: NDArray[np.float32], job: Job) -> tuple[Thresholds, dict[str, Any]]:
     truth = job.classes.mark_abusive(job.validation)
-    scores = probabilities[:, np.isin(*job.classes.outputs())].sum(axis=1)
+    scores = probabilities[:, job.classes.mark_abusive_outputs()].sum(axis=1)
     thresholds = calibration.choose_thresholds(truth, scores)
     figures = calibration.measure(truth, scores, thresholds)
     if not job.classes.are_binary:

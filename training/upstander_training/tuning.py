@@ -22,8 +22,8 @@ class Goal(NamedTuple):
     """In real traffic, if the file is not a fair sample of it."""
 
 
-class Outcome(Struct, frozen=True):
-    """Of all the posts from a threshold up."""
+class Catch(Struct, frozen=True):
+    """What a threshold takes: its precision and recall, and its share of all posts."""
 
     threshold: float
     precision: float
@@ -34,8 +34,8 @@ class Outcome(Struct, frozen=True):
 class Tuned(Struct, frozen=True):
     review_threshold: float
     flag_threshold: float
-    flagged: Outcome
-    flagged_or_in_review: Outcome
+    flagged: Catch
+    flagged_or_in_review: Catch
     reviews_per_day: int | None
 
 
@@ -47,7 +47,7 @@ def tune(is_abusive: Array, scores: Array, present: Thresholds, goal: Goal) -> T
     review = min(present.review, flag)
     if goal.posts_per_day and goal.reviews_per_day is not None:
         review = _for_budget(traffic, flag, goal.reviews_per_day / goal.posts_per_day)
-    flagged, reported = _outcome(traffic, flag), _outcome(traffic, review)
+    flagged, reported = _catch(traffic, flag), _catch(traffic, review)
     reviews = goal.posts_per_day and round((reported.share - flagged.share) * goal.posts_per_day)
     return Tuned(review, flag, flagged, reported, reviews)
 
@@ -89,7 +89,7 @@ def _for_budget(traffic: Tally, flag: float, share: float) -> float:
     return float(np.min(traffic.scores[below][fits], initial=flag))
 
 
-def _outcome(traffic: Tally, threshold: float) -> Outcome:
+def _catch(traffic: Tally, threshold: float) -> Catch:
     taken = traffic.counts[traffic.scores >= threshold].sum(axis=0)
     figures = ratio(taken[1], taken.sum()), taken[1] / traffic.counts[:, 1].sum(), taken.sum()
-    return Outcome(threshold, *(round(float(each), 6) for each in figures))
+    return Catch(threshold, *(round(float(each), 6) for each in figures))

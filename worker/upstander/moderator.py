@@ -13,9 +13,7 @@ from upstander.model.bundle import Description
 from upstander.model.classifier import Classifier
 from upstander.model.prediction import Prediction, join
 from upstander.model.second_opinion import SecondOpinion
-from upstander.records import Verdict
-
-_DECIMALS = 4
+from upstander.records import SCORE_DECIMALS, Verdict
 
 
 class Verdicts:
@@ -24,8 +22,8 @@ class Verdicts:
     def __init__(self, described: Description, prediction: Prediction, failed: list[int]) -> None:
         self._labels, self._evidence = described.labels, prediction.evidence
         exact = prediction.probabilities.astype(np.float64)
-        self.probabilities = exact.round(_DECIMALS)
-        self.scores = (exact @ described.mark_abusive()).round(_DECIMALS)
+        self.probabilities = exact.round(SCORE_DECIMALS)
+        self.scores = (exact @ described.mark_abusive()).round(SCORE_DECIMALS)
         self._actions = policy.decide(self.scores, described.thresholds)
         self.unreadable = prediction.unreadable & (self._actions == 0)
         """Foreign words around an insult do not excuse it."""

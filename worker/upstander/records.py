@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 MAX_ID_CHARS = 512
 MAX_REVISION = 2**63 - 1
+SCORE_DECIMALS = 4
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 Revision = Annotated[int, Meta(ge=0, le=MAX_REVISION)]

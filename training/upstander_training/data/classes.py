@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upstander.errors import UpstanderError
-from upstander_training.data.examples import NO, YES, Example, label_key
+from upstander_training.data.examples import NO, YES, YES_OR_NO, Example, label_key
 
 _PLAIN_OUTPUT = "bullying"
 _MOST_CLASSES = 50
@@ -29,6 +29,8 @@ class Classes(NamedTuple):
             raise UpstanderError(
                 f"the labels are {found}: name those that are abuse, as in --abusive A,B"
             )
+        if counts.keys() <= {YES, NO}:
+            abusive = [YES_OR_NO.get(label_key(name), name) for name in abusive]
         by_key = {label_key(name): name for name in counts}
         if unknown := [name for name in abusive if label_key(name) not in by_key]:
             raise UpstanderError(f"no text is labelled `{unknown[0]}`; the labels are {found}")
@@ -50,6 +52,9 @@ class Classes(NamedTuple):
             return self.names, self.abusive
         only = (_PLAIN_OUTPUT,) if self.abusive == (YES,) else self.abusive
         return only, only
+
+    def mark_abusive_outputs(self) -> NDArray[np.bool_]:
+        return np.isin(*self.outputs())
 
     def indexes(self, examples: Sequence[Example]) -> NDArray[np.intp]:
         return np.array([self.names.index(example.label) for example in examples], np.intp)

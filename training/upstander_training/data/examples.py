@@ -12,7 +12,7 @@ from upstander.records import Fault
 
 YES, NO = "1", "0"
 
-_YES_OR_NO = {
+YES_OR_NO = {
     **dict.fromkeys([YES, "true", "t", "yes", "y", "sí", "si", "verdadero"], YES),
     **dict.fromkeys([NO, "false", "f", "no", "n", "falso"], NO),
 }
@@ -62,4 +62,4 @@ def _spellings(labels: Iterable[str]) -> dict[str, str]:
     """By key, the commonest spelling; or 1 and 0, if every label is a way to say yes or no."""
     rarest_first = reversed(Counter(labels).most_common())
     commonest = {label.casefold(): label for label, _ in rarest_first}
-    return _YES_OR_NO if commonest.keys() <= _YES_OR_NO.keys() else commonest
+    return YES_OR_NO if commonest.keys() <= YES_OR_NO.keys() else commonest

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[Any]
+from upstander.records import SCORE_DECIMALS
 
-_DECIMALS = 4  # As in a verdict.
+Array = NDArray[Any]
 
 
 def resamples(counts: Array, how_many: int) -> Array:
@@ -81,7 +81,9 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, is_abusive: Array, scores: Array) -> Self:
-        negated, rows = np.unique(-scores.astype(np.float64).round(_DECIMALS), return_inverse=True)
+        negated, rows = np.unique(
+            -scores.astype(np.float64).round(SCORE_DECIMALS), return_inverse=True
+        )
         return cls(-negated, count_pairs(rows, is_abusive, (len(negated), 2)))
 
     def confusion(self, threshold: float) -> Confusion:

@@ -4,17 +4,17 @@ import base64
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
 import numpy as np
 
 from upstander_training.evaluation import plots, tables
 from upstander_training.evaluation.metrics import Array, Tally
 from upstander_training.evaluation.results import Results
 from upstander_training.evaluation.scoring import Scored
+from upstander_training.templates import fill
 
 _TEMPLATE = Path(__file__).with_name("report.html")
 _WORST_SHOWN = 20
-_LONGEST_SHOWN = 600
+_LONGEST_SHOWN_CHARS = 600
 
 
 class _Error(NamedTuple):
@@ -25,15 +25,13 @@ class _Error(NamedTuple):
 
 
 def render(file_name: str, scored: Scored, results: Results) -> str:
-    template: jinja2.Template = jinja2.Template(
-        _TEMPLATE.read_text("utf-8"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
     taken = scored.scores >= scored.description.thresholds.review
     errors = {
         "Harmless texts with the highest scores": _worst(scored, taken & ~scored.is_abusive),
         "Abusive texts with the lowest scores": _worst(scored, ~taken & scored.is_abusive),
     }
-    return template.render(
+    return fill(
+        _TEMPLATE,
         title=f"{results.model} on {file_name}",
         summary=tables.describe(results),
         tables=tables.tabulate(results),
@@ -61,6 +59,6 @@ def _worst(scored: Scored, is_wrong: Array) -> list[_Error]:
     errors = []
     for index in wrong[np.argsort(-miss, kind="stable")][:_WORST_SHOWN]:
         text, label, line = scored.examples[index]
-        shown = text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN)
+        shown = text[:_LONGEST_SHOWN_CHARS] + "…" * (len(text) > _LONGEST_SHOWN_CHARS)
         errors.append(_Error(line, label, scored.scores[index], shown))
     return errors

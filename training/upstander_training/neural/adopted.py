@@ -13,6 +13,7 @@ from upstander.model.text.settings import Lexicon, SubwordSettings
 from upstander_training import hub
 from upstander_training.neural import pretrained
 from upstander_training.neural.model import KerasModel
+from upstander_training.neural.steps import ids_input
 from upstander_training.run import Run
 
 _MAX_TOKENS = 512
@@ -49,11 +50,12 @@ def adopt(name: str, abusive: Sequence[str]) -> tuple[Run, KerasModel]:
 
     backbone = pretrained.load(name)
     encoder = _with_exact_gelu(backbone) if config.get("hidden_act") == "gelu" else backbone
-    ids = keras.Input((None,), dtype="int32", name="ids")
+    ids = ids_input()
     hidden = _dense(name, head.hidden, head.activation, pretrained.features(encoder, ids)[:, 0])
     network = keras.Model(ids, _dense(name, head.last, "sigmoid" if overlap else "softmax", hidden))
     text = SubwordSettings(verbatim=True, max_tokens=min(backbone.max_sequence_length, _MAX_TOKENS))
-    described = Description(labels, tuple(abusive), _THRESHOLDS, text, {"adopted_from": name})
+    provenance = {"adopted_from": hub.public_name(name)}
+    described = Description(labels, tuple(abusive), _THRESHOLDS, text, provenance)
     return Run(described, Lexicon(tokenizer=hub.read_tokenizer(name))), KerasModel(network)
 
 
@@ -64,6 +66,8 @@ def _check_abusive(abusive: Sequence[str], labels: Sequence[str], overlap: bool)
         )
     if overlap and len(abusive) > 1:
         raise UpstanderError("this model's labels overlap, so their sum is no score: choose one")
+    if not overlap and set(abusive) == set(labels):
+        raise UpstanderError("these labels add up to 1, so leave a harmless one out of --abusive")
 
 
 def _with_exact_gelu(backbone: keras.Model) -> keras.Model:

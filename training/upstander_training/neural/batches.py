@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from upstander.model import batching
 from upstander_training.data.balance import example_weights
-from upstander_training.job import Encoded
+from upstander_training.job import LabelledIds
 from upstander_training.recipes.schema import Neural
 
 _BATCHES_SORTED_TOGETHER = 50
 
 
-def dataset(encoded: Encoded, recipe: Neural, outputs: int, seed: int) -> tf.data.Dataset:
+def dataset(encoded: LabelledIds, recipe: Neural, outputs: int, seed: int) -> tf.data.Dataset:
     """Ids, targets and weights, shuffled anew for each epoch."""
     sequences, classes = encoded
     targets = np.eye(max(outputs, 2), dtype=np.float32)[classes, -outputs:]

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from upstander.errors import UpstanderError
 from upstander_training.data.balance import resample
-from upstander_training.job import Encoded, Job
+from upstander_training.job import Job, LabelledIds
 from upstander_training.neural import batches, networks
 from upstander_training.neural.model import KerasModel
 from upstander_training.neural.progress import EpochProgress
@@ -43,10 +43,10 @@ def fit_network(recipe: Network | Pretrained, job: Job) -> tuple[KerasModel, int
     return KerasModel(network), int(stopping.best_epoch) + 1
 
 
-def _resampled(recipe: Neural, job: Job) -> Encoded:
+def _resampled(recipe: Neural, job: Job) -> LabelledIds:
     sequences, targets = job.encode(job.training)
     rows, targets = resample(np.arange(len(targets))[:, None], targets, recipe.resampling, job.seed)
-    return Encoded([sequences[row] for row in rows.ravel()], targets)
+    return LabelledIds([sequences[row] for row in rows.ravel()], targets)
 
 
 def _compile(network: keras.Model, recipe: Neural, steps: int) -> keras.Model:

@@ -8,12 +8,12 @@ from keras import layers
 from upstander_training.job import Job
 from upstander_training.neural import pretrained, vectors
 from upstander_training.neural.pooling import POOLINGS
-from upstander_training.neural.steps import STEPS, Features, presence, recurrent_layer
+from upstander_training.neural.steps import STEPS, Features, ids_input, presence, recurrent_layer
 from upstander_training.recipes.schema import Network, Neural, Pretrained
 
 
 def build(recipe: Network | Pretrained, job: Job) -> keras.Model:
-    ids = keras.Input((None,), dtype="int32", name="ids")
+    ids = ids_input()
     present = presence(ids)
     if isinstance(recipe, Pretrained):
         summary = POOLINGS[recipe.pooling](Features(pretrained.encode(ids, recipe), present))

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 from upstander_training.papers.experiments import Experiments
-from upstander_training.papers.page import write_page
+from upstander_training.papers.page import render_page
 
 if len(sys.argv) != 4:
     sys.exit(__doc__)
 data, runs, hardware = sys.argv[1:]
-sys.stdout.buffer.write(write_page(Experiments(Path(data), Path(runs)), hardware).encode())
+sys.stdout.buffer.write(render_page(Experiments(Path(data), Path(runs)), hardware).encode())

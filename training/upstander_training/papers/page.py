@@ -4,25 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-import jinja2
-
 from upstander_training.papers import experiments
 from upstander_training.papers.experiments import Experiments, Outcomes
+from upstander_training.templates import fill
 
 _TEMPLATE = Path(__file__).with_name("page.md.jinja")
 _ENGLISH_SETS = ("twitter", "kaggle")
 
 
-def write_page(run: Experiments, hardware: str) -> str:
+def render_page(run: Experiments, hardware: str) -> str:
     def over_seeds(recipes: Sequence[str], seeds: range) -> dict[str, list[Outcomes]]:
         return {
             name: [run.english(name, recipes, seed) for seed in seeds] for name in _ENGLISH_SETS
         }
 
-    environment = jinja2.Environment(
-        trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.from_string(_TEMPLATE.read_text("utf-8")).render(
+    return fill(
+        _TEMPLATE,
         english={name: run.english(name, experiments.ENGLISH) for name in _ENGLISH_SETS},
         ablations=over_seeds(experiments.ABLATIONS, experiments.ABLATION_SEEDS),
         regressions=over_seeds(["tfidf-regression"], experiments.REGRESSION_SEEDS),

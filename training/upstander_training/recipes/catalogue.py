@@ -10,7 +10,7 @@ import msgspec
 from upstander.errors import UpstanderError
 from upstander_training.recipes.schema import Recipe
 
-Table = dict[str, Any]
+Hyperparameters = dict[str, Any]
 
 _BUILT_IN = Path(__file__).with_name("recipes.toml")
 
@@ -19,7 +19,7 @@ class Catalogue:
     """The built-in recipes, and those in a user's file of the same form."""
 
     def __init__(self, own_file: Path | None = None) -> None:
-        self._tables: dict[str, Table] = {}
+        self._tables: dict[str, Hyperparameters] = {}
         for path in filter(None, (_BUILT_IN, own_file)):
             for name, table in _read(path).items():
                 base = self._table(str(table.pop("base"))) if "base" in table else {}
@@ -28,10 +28,14 @@ class Catalogue:
     def names(self) -> list[str]:
         return list(self._tables)
 
-    def find(self, name: str, changes: Table | None = None, epochs: int | None = None) -> Recipe:
+    def find(
+        self, name: str, changes: Hyperparameters | None = None, epochs: int | None = None
+    ) -> Recipe:
         return self.find_all([name], changes or {}, epochs)[name]
 
-    def find_all(self, names: list[str], changes: Table, epochs: int | None) -> dict[str, Recipe]:
+    def find_all(
+        self, names: list[str], changes: Hyperparameters, epochs: int | None
+    ) -> dict[str, Recipe]:
         """A change applies to each recipe that has that hyperparameter, and one must have it."""
         known = {name: self.hyperparameters(name).keys() for name in names}
         if unknown := changes.keys() - set().union(*known.values()):
@@ -45,11 +49,11 @@ class Catalogue:
             for name, keys in known.items()
         }
 
-    def hyperparameters(self, name: str) -> Table:
-        table: Table = msgspec.to_builtins(self._build(name, {}))
+    def hyperparameters(self, name: str) -> Hyperparameters:
+        table: Hyperparameters = msgspec.to_builtins(self._build(name, {}))
         return table
 
-    def _build(self, name: str, changes: Table) -> Recipe:
+    def _build(self, name: str, changes: Hyperparameters) -> Recipe:
         table = _merge(self._table(name), changes)
         if isinstance(partner := table.get("blend_with"), str):
             language = {"language": table["language"]} if "language" in table else {}
@@ -60,16 +64,16 @@ class Catalogue:
             raise UpstanderError(f"the recipe `{name}` is not valid: {error}") from error
         return recipe
 
-    def _table(self, name: str) -> Table:
+    def _table(self, name: str) -> Hyperparameters:
         if name not in self._tables:
             known = ", ".join(self._tables)
             raise UpstanderError(f"there is no recipe `{name}`; choose from: {known}")
         return self._tables[name]
 
 
-def parse_changes(assignments: Iterable[str]) -> Table:
+def parse_changes(assignments: Iterable[str]) -> Hyperparameters:
     """Reads `NAME=VALUE`s as lines of TOML, in which a string needs no quotes."""
-    changes: Table = {}
+    changes: Hyperparameters = {}
     for assignment in assignments:
         name, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals:
@@ -89,14 +93,14 @@ def _parse_value(value: str) -> Any:
         return {"True": True, "False": False}.get(value, value)
 
 
-def _read(path: Path) -> dict[str, Table]:
+def _read(path: Path) -> dict[str, Hyperparameters]:
     try:
-        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=dict[str, Table])
+        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=dict[str, Hyperparameters])
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UpstanderError(f"{path} is not TOML with a [table] a recipe: {error}") from error
 
 
-def _merge(base: Table, changes: Mapping[str, Any]) -> Table:
+def _merge(base: Hyperparameters, changes: Mapping[str, Any]) -> Hyperparameters:
     """An estimator's options change one at a time, and are dropped with their estimator."""
     merged = {**base, **changes}
     kept, added = base.get("options"), changes.get("options", {})

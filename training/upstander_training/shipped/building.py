@@ -1,9 +1,10 @@
-"""From the data folder to a finished run, which `export` turns into the shipped bundle."""
+"""From the data folder to the shipped model's finished run."""
 
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from upstander.files.lines import read_lines
 from upstander.model.batching import Floats
 from upstander.model.text.spelling.speller import Speller
 from upstander.progress import Say
+from upstander_training import hub
 from upstander_training.neural.vectors import read_vectors
 from upstander_training.shipped import own
 from upstander_training.shipped.corpus import gather
@@ -19,7 +21,7 @@ from upstander_training.shipped.finishing import finish
 from upstander_training.shipped.lessons import Lesson
 from upstander_training.shipped.studying import Study
 from upstander_training.shipped.teaching import Teaching
-from upstander_training.shipped.varying import Varier
+from upstander_training.shipped.varying import Swapper
 from upstander_training.shipped.vocabulary import Vocabulary, choose_vocabulary
 from upstander_training.shipped.word_vectors import prior_knowledge
 
@@ -33,23 +35,24 @@ def build(data: Path, work: Path, encoder: str, epochs: int, say: Say) -> None:
     lessons, left_out = gather(data)
     teaching = Teaching(lessons, data, work, encoder, say)
     targets = teaching.targets()
-    vocabulary = vocabulary_for(lessons, targets.scores, data)
+    vocabulary = _vocabulary_for(lessons, targets.scores, data)
     glove = read_vectors(data / _GLOVE, set(vocabulary.words()))
     known = prior_knowledge(vocabulary, teaching.meanings(vocabulary.words()), glove)
     dealer = Epochs(lessons, targets, Speller(vocabulary.settings, vocabulary.lexicon))
     say(f"Training the student, which knows {len(known):,} words and pieces")
     learned = Study(known, vocabulary, dealer.steps * epochs).run(dealer, epochs, say)
     texts = Counter(lesson.source for lesson in lessons)
-    facts = {"recipe": "distilled", "teacher": encoder, "epochs": epochs, "training_texts": texts}
+    teacher = hub.public_name(encoder)
+    facts = {"recipe": "distilled", "teacher": teacher, "epochs": epochs, "training_texts": texts}
     run, model = finish(learned, vocabulary, left_out, facts)
     run.write(work, model)
 
 
-def vocabulary_for(lessons: Sequence[Lesson], scores: Floats, data: Path) -> Vocabulary:
+def _vocabulary_for(lessons: Sequence[Lesson], scores: Floats, data: Path) -> Vocabulary:
     """Varied copies of the project's examples show how the words of their groups are used."""
-    rows = [row for row, lesson in enumerate(lessons) if own.is_example(lesson)] * _VARIED_COPIES
-    varier = Varier(lessons, scores)
-    texts = [lesson.text for lesson in lessons] + [varier.swap_words(lessons[row]) for row in rows]
+    rows = [row for row, lesson in enumerate(lessons) if own.is_own(lesson)] * _VARIED_COPIES
+    swapper = Swapper(Random(0))
+    texts = [lesson.text for lesson in lessons] + [swapper.swap_words(lessons[row]) for row in rows]
     return choose_vocabulary(
         texts, np.append(scores, scores[rows]), _real_words(data), own.foul_words()
     )

@@ -2,23 +2,16 @@
 
 from pathlib import Path
 
-import jinja2
-
 from upstander.model.bundle import Bundle
 from upstander.model.classifier import Classifier
 from upstander.moderator import Moderator
 from upstander_training.shipped.measuring import Yardstick
+from upstander_training.templates import fill
 
 
-def write_card(bundle: Bundle, data: Path) -> str:
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    pages.filters |= {"percent": "{:.1%}".format, "auc": "{:.3f}".format, "count": "{:,}".format}
-    return pages.get_template("card.md.jinja").render(
+def render_card(bundle: Bundle, data: Path) -> str:
+    return fill(
+        Path(__file__).with_name("card.md.jinja"),
         name=bundle.identity(),
         model=bundle.description,
         yardstick=Yardstick(Moderator(Classifier(bundle, "cpu")), data),

@@ -50,9 +50,9 @@ _LEFT_OUT = (
     public.jigsaw_kinds,
 )
 EVERYDAY = ("everyday_en", "everyday_es")
-_EVERYDAY_LEFT_OUT = 6  # One text in this many.
+_EVERYDAY_LEFT_OUT_ONE_IN = 6
 
-_LONGEST = 400
+_LONGEST_CHARS = 400
 _PLACEHOLDERS = [
     (re.compile(r"\[USER\]|\bUSER\b|@\w+"), "@user"),
     (re.compile(r"\[URL\]|\bURL\b|\bHASHTAG\b|https?://\S+|\[linebreak\]|\bRT\b"), " "),
@@ -70,7 +70,8 @@ def gather(root: Path) -> Corpus:
     left_out = {lesson.text: lesson for read in _LEFT_OUT for lesson in _read(read, root)}
     training = {}
     for lesson in (lesson for read in _USES for lesson in _read(read, root)):
-        if lesson.source in EVERYDAY and zlib.crc32(lesson.text.encode()) % _EVERYDAY_LEFT_OUT == 0:
+        is_drawn = zlib.crc32(lesson.text.encode()) % _EVERYDAY_LEFT_OUT_ONE_IN == 0
+        if lesson.source in EVERYDAY and is_drawn:
             left_out[lesson.text] = lesson
         training[lesson.text] = lesson
     kept = [lesson for text, lesson in training.items() if text not in left_out]
@@ -82,11 +83,11 @@ def tidy(text: str) -> str:
     text = html.unescape(text)
     for placeholder, replacement in _PLACEHOLDERS:
         text = placeholder.sub(replacement, text)
-    return " ".join(text.split())[:_LONGEST]
+    return " ".join(text.split())[:_LONGEST_CHARS]
 
 
 def _read(read: Reader, root: Path) -> Iterable[Lesson]:
     for lesson in read(root):
-        text = lesson.text[:_LONGEST] if lesson.evidence else tidy(lesson.text)
+        text = lesson.text[:_LONGEST_CHARS] if lesson.evidence else tidy(lesson.text)
         if len(text) > 1:
             yield replace(lesson, text=text, source=read.__name__)

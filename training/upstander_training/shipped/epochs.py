@@ -36,7 +36,7 @@ class Epochs:
         self._is_foreign = np.array(list(map(own.is_foreign, lessons)), np.float32)
         self._random = np.random.default_rng(0)
         self.steps = int(self._passes.sum() / BATCH_SIZE) + 1
-        """In one epoch, roughly."""
+        """Roughly how many batches one epoch has."""
 
     def deal(self) -> Iterator[Batch]:
         times = (self._passes + self._random.random(len(self._passes))).astype(np.intp)

@@ -1,5 +1,6 @@
 """A training text, and what its source says about it."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -30,3 +31,6 @@ class Lesson(Struct, frozen=True):
     def is_settled(self) -> bool:
         """Whether the label leaves no doubt about the side that the text is on."""
         return self.is_abusive() or self.bounds[1] < 0.5
+
+
+Lessons = Iterator[Lesson]

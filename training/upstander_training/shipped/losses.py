@@ -1,10 +1,11 @@
-"""What the teacher and the student both minimise, and the pace at which they do."""
+"""The loss and the warm-up that the teacher and the student share."""
 
 from typing import Any
 
 from keras import ops
 
 FLOOR = 1e-3
+"""How near 0 or 1 a target may be, so that its logit stays finite."""
 
 _RANK_WEIGHT = 0.04
 WARM_UP_SHARE = 0.06

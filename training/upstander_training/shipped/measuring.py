@@ -1,5 +1,6 @@
-"""Measures a finished bundle on the sets that nothing was trained, tuned or chosen on."""
+"""Measures a finished bundle on samples that take no part in its training or its tuning."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,21 +12,24 @@ from sklearn.metrics import roc_auc_score
 
 from upstander.moderator import Moderator
 from upstander_training.evaluation.metrics import Array, ratio
+from upstander_training.shipped.corpus import gather, tidy
 from upstander_training.shipped.evasions import EVASIONS, evade
+from upstander_training.shipped.files import read_json_lines
 from upstander_training.shipped.own import LANGUAGES
-from upstander_training.shipped.public import read_json_lines
 
 ENGLISH = ("impermium", "conda", "cad", "trac", "hatecheck")
 SPANISH = ("offendes_es", "mexa3t_es")
-IDENTITY_TERMS = (
+_IDENTITY_TERMS = (
     *("women", "men", "black", "white", "gay", "trans", "muslim", "jewish"),
     *("christian", "immigrants", "disabled"),
 )
 
+_PROBES = "yardstick/probes.jsonl"
+_FEWEST_SHARED_WORDS = 4
 _DISGUISED_SHARE = 0.5
 _BANDS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 1.01])
 
-Figures = dict[str, Any]
+_Row = dict[str, Any]
 
 
 class Yardstick:
@@ -35,10 +39,10 @@ class Yardstick:
         self._sets = {name: self._read(f"yardstick/{name}.jsonl.gz") for name in ENGLISH + SPANISH}
         self._rows = [row for rows in self._sets.values() for row in rows]
 
-    def by_set(self) -> dict[str, Figures]:
+    def by_set(self) -> dict[str, _Row]:
         return {name: self._quality(rows) for name, rows in self._sets.items()}
 
-    def everyday(self) -> dict[str, Figures]:
+    def everyday(self) -> dict[str, _Row]:
         found = {}
         for language in LANGUAGES:
             texts = _texts(self._read(f"everyday/measure-{language}.jsonl.gz"))
@@ -48,10 +52,22 @@ class Yardstick:
 
     def probes(self) -> dict[str, list[bool]]:
         """By kind, whether each probe was right. Review counts as flagged."""
-        rows, right = self._read("yardstick/probes.jsonl"), defaultdict(list)
+        rows, right = self._read(_PROBES), defaultdict(list)
         for row, is_reported in zip(rows, self._reported(_texts(rows)).tolist(), strict=True):
             right[row["kind"]].append(is_reported == (row["expect"] == "flag"))
         return right
+
+    def shared_with_training(self) -> dict[str, int]:
+        """Public sets share some sentences, and anybody can write the same short one."""
+        trained_on = {_words(lesson.text) for lesson in gather(self._data).training}
+        measured = {"samples": self._rows, "probes": self._read(_PROBES)}
+        return {
+            name: sum(
+                len(words) >= _FEWEST_SHARED_WORDS and words in trained_on
+                for words in map(_words, _texts(rows))
+            )
+            for name, rows in measured.items()
+        }
 
     def evasions(self) -> dict[str, float]:
         """The recall under each, as a share of the recall without it."""
@@ -65,12 +81,12 @@ class Yardstick:
             for each in EVASIONS
         }
 
-    def identities(self) -> dict[str, Figures]:
+    def identities(self) -> dict[str, _Row]:
         """Of the harmless English posts that hold each term."""
         harmless = _texts([row for name in ENGLISH for row in self._sets[name] if not row["label"]])
         words = [{word.strip('.,!?"') for word in text.lower().split()} for text in harmless]
         scores = self._scores(harmless)
-        groups = {term: np.array([term in own for own in words]) for term in IDENTITY_TERMS}
+        groups = {term: np.array([term in own for own in words]) for term in _IDENTITY_TERMS}
         return {
             term: {
                 "posts": int(rows.sum()),
@@ -81,7 +97,7 @@ class Yardstick:
             if rows.any()
         }
 
-    def calibration(self) -> list[Figures]:
+    def calibration(self) -> list[_Row]:
         scores, truth = self._scores(_texts(self._rows)), _labels(self._rows)
         bands = np.digitize(scores, _BANDS) - 1
         return [
@@ -94,7 +110,7 @@ class Yardstick:
             for band in np.unique(bands)
         ]
 
-    def _quality(self, rows: Sequence[Figures]) -> Figures:
+    def _quality(self, rows: Sequence[_Row]) -> _Row:
         scores, truth = self._scores(_texts(rows)), _labels(rows)
         figures = {"posts": len(rows), "abusive": truth.mean(), "auc": roc_auc_score(truth, scores)}
         if "detoxify" in rows[0]:
@@ -110,13 +126,17 @@ class Yardstick:
     def _reported(self, texts: Sequence[str]) -> Array:
         return self._scores(texts) >= self._thresholds.review
 
-    def _read(self, name: str) -> list[Figures]:
+    def _read(self, name: str) -> list[_Row]:
         return list(read_json_lines(self._data / name))
 
 
-def _texts(rows: Sequence[Figures]) -> list[str]:
+def _texts(rows: Sequence[_Row]) -> list[str]:
     return [row["text"] for row in rows]
 
 
-def _labels(rows: Sequence[Figures]) -> Array:
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", tidy(text).lower()))
+
+
+def _labels(rows: Sequence[_Row]) -> Array:
     return np.array([row["label"] for row in rows], np.bool_)

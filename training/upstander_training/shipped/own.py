@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from upstander_training.shipped.lessons import Bounds, Kind, Lesson
-from upstander_training.shipped.public import Lessons, read_json_lines
+from upstander_training.shipped.files import read_json_lines
+from upstander_training.shipped.lessons import Bounds, Kind, Lesson, Lessons
 
 EXAMPLES = Path(__file__).parent / "examples"
 LANGUAGES = ("en", "es")
@@ -56,7 +56,7 @@ def language_of(lesson: Lesson) -> str:
     return "es" if lesson.source.endswith("_es") else "en"
 
 
-def is_example(lesson: Lesson) -> bool:
+def is_own(lesson: Lesson) -> bool:
     return lesson.source in (own_en.__name__, own_es.__name__)
 
 

@@ -1,56 +1,46 @@
 """Reads the public sets. docs/model.md gives the folder's layout, and the card credits them."""
 
-import csv
 import json
 import re
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from xopen import xopen
-
-from upstander.errors import UpstanderError
-from upstander_training.shipped.lessons import Bounds, Kind, Lesson
-
-Lessons = Iterator[Lesson]
+from upstander_training.shipped.files import read_table
+from upstander_training.shipped.lessons import Bounds, Kind, Lesson, Lessons
 
 _ABUSIVE: Bounds = (0.8, 0.99)
 _TOXIC: Bounds = (0.45, 0.98)
 _HARMLESS: Bounds = (0.0, 0.3)
 _NOT_OF_ONE_KIND: Bounds = (0.0, 0.7)
 
-_JIGSAW_KINDS: dict[str, Kind] = {
-    "threat": "threat",
-    "identity_hate": "identity_attack",
-    "insult": "insult",
-}
 _HOSTILE_EMOTIONS = {"2", "3", "10", "11"}  # Anger, annoyance, disapproval, disgust.
 _TEMPLATE_STRIDE = 19  # The templates are near copies of each other, and would swamp the rest.
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 
 
 def jigsaw(root: Path) -> Lessons:
-    named = _rows(root, "open/jigsaw_sample_ak/*.csv.gz")
-    bare = _rows(root, "open/jigsaw_sample_robtest/*.csv.gz", names=("text", "toxic"))
+    named = read_table(root, "open/jigsaw_sample_ak/*.csv.gz")
+    bare = read_table(root, "open/jigsaw_sample_robtest/*.csv.gz", names=("text", "toxic"))
     for row in (*named, *bare):
         yield Lesson(row["text"], _TOXIC if row["toxic"] == "1" else _HARMLESS)
 
 
 def jigsaw_kinds(root: Path) -> Lessons:
-    for row in _rows(root, "open/jigsaw_sample_1k/*.csv", "open/jigsaw_sample_detoxbot/*.csv.gz"):
-        kind = next((kind for name, kind in _JIGSAW_KINDS.items() if row[name] == "1"), None)
+    for row in read_table(
+        root, "open/jigsaw_sample_1k/*.csv", "open/jigsaw_sample_detoxbot/*.csv.gz"
+    ):
+        is_aimed = "1" in (row["threat"], row["identity_hate"], row["insult"])
         otherwise = (0.2, 0.7) if row["toxic"] == "1" else _HARMLESS
-        yield Lesson(row["comment_text"], _ABUSIVE if kind else otherwise, kind)
+        yield Lesson(row["comment_text"], _ABUSIVE if is_aimed else otherwise)
 
 
 def wiki_context(root: Path) -> Lessons:
-    for row in _rows(root, "open/wiki_context_toxicity/*.csv.gz"):
+    for row in read_table(root, "open/wiki_context_toxicity/*.csv.gz"):
         yield Lesson(row["text"], _TOXIC if row["label"] == "1" else _HARMLESS)
 
 
 def toxic_spans(root: Path) -> Lessons:
     """Sentences, labelled by the spans. Whole comments, all toxic, would teach their topic."""
-    for row in _rows(root, "open/civil_toxic_spans/tsd_*"):
+    for row in read_table(root, "open/civil_toxic_spans/tsd_*"):
         marked = set(json.loads(row["spans"]))
         for sentence in _SENTENCE.finditer(row["text"]):
             start, end = sentence.span()
@@ -69,7 +59,7 @@ def cad_dev(root: Path) -> Lessons:
 
 
 def _cad(root: Path, pattern: str) -> Lessons:
-    for row in _rows(root, pattern):
+    for row in read_table(root, pattern):
         kind: Kind | None = "identity_attack" if "Identity" in row["labels"] else None
         yield Lesson(row["text"], (0.7, 0.98) if "Abuse" in row["labels"] else _HARMLESS, kind)
 
@@ -77,65 +67,47 @@ def _cad(root: Path, pattern: str) -> Lessons:
 def davidson(root: Path) -> Lessons:
     """Class 1 takes in friendly swearing and over-marks one dialect, so it settles nothing."""
     bounds = {"0": _ABUSIVE, "1": (0.05, 0.55), "2": _HARMLESS}
-    for row in _rows(root, "open/davidson/*.csv.gz"):
+    for row in read_table(root, "open/davidson/*.csv.gz"):
         yield Lesson(row["tweet"], bounds[row["class"]])
 
 
 def convabuse(root: Path) -> Lessons:
-    for row in _rows(root, "open/convabuse/*.csv"):
+    for row in read_table(root, "open/convabuse/*.csv"):
         votes = ["is_abuse.-" in name for name in row if "is_abuse" in name and row[name] == "1"]
         yield Lesson(row["user"], _ABUSIVE if 2 * sum(votes) > len(votes) else _HARMLESS)
 
 
 def measuring_hate_speech(root: Path) -> Lessons:
-    for row in _rows(root, "open/measuring_hate_speech/*.csv*"):
+    for row in read_table(root, "open/measuring_hate_speech/*.csv*"):
         yield _hate(row["text"], row["label"] == "1", _NOT_OF_ONE_KIND)
 
 
 def dynahate(root: Path) -> Lessons:
-    for row in _rows(root, "open/dynahate/*.csv.gz"):
+    for row in read_table(root, "open/dynahate/*.csv.gz"):
         yield _hate(row["text"], row["label"] == "1", (0.01, 0.25))
 
 
 def edos(root: Path) -> Lessons:
-    for row in _rows(root, "open/edos/*.csv.gz"):
+    for row in read_table(root, "open/edos/*.csv.gz"):
         yield _hate(row["text"], row["label_sexist"] == "sexist", _NOT_OF_ONE_KIND)
 
 
 def hatemoji(root: Path) -> Lessons:
-    for row in _rows(root, "open/hatemoji_build/*.csv"):
+    for row in read_table(root, "open/hatemoji_build/*.csv"):
         yield _hate(row["text"], row["label_gold"] == "1", _HARMLESS)
 
 
 def identity_templates(root: Path) -> Lessons:
-    for row in list(_rows(root, "open/identity_templates/*.csv.gz"))[::_TEMPLATE_STRIDE]:
+    for row in list(read_table(root, "open/identity_templates/*.csv.gz"))[::_TEMPLATE_STRIDE]:
         yield _hate(row["phrase"], row["toxicity"] == "toxic", (0.0, 0.01))
 
 
 def goemotions(root: Path) -> Lessons:
     """It has no abuse label, but a comment with no hostile emotion is seldom abusive."""
-    for row in _rows(root, "open/goemotions/*.tsv*", names=("text", "emotions", "id")):
+    for row in read_table(root, "open/goemotions/*.tsv*", names=("text", "emotions", "id")):
         is_calm = _HOSTILE_EMOTIONS.isdisjoint(row["emotions"].split(","))
         yield Lesson(row["text"], (0.0, 0.45) if is_calm else (0.01, 0.9))
 
 
-def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
-    with xopen(path, encoding="utf-8") as file:
-        yield from map(json.loads, file)
-
-
 def _hate(text: str, is_hateful: bool, otherwise: Bounds) -> Lesson:
     return Lesson(text, (0.75, 0.99), "identity_attack") if is_hateful else Lesson(text, otherwise)
-
-
-def _rows(
-    root: Path, *patterns: str, names: Sequence[str] | None = None
-) -> Iterator[dict[str, str]]:
-    for pattern in patterns:
-        paths = sorted(root.glob(pattern))
-        if not paths:
-            raise UpstanderError(f"nothing in {root} matches {pattern}")
-        for path in paths:
-            delimiter = "\t" if ".tsv" in path.name else ","
-            with xopen(path, encoding="utf-8", newline="") as file:
-                yield from csv.DictReader(file, names, delimiter=delimiter)

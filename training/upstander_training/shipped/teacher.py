@@ -17,7 +17,7 @@ from upstander_training.neural import pretrained
 from upstander_training.neural.batches import shuffled_batches
 from upstander_training.neural.pooling import POOLINGS
 from upstander_training.neural.schedule import warm_then_decay
-from upstander_training.neural.steps import Features, presence
+from upstander_training.neural.steps import Features, ids_input, presence
 from upstander_training.shipped.corpus import USES
 from upstander_training.shipped.lessons import Lesson
 from upstander_training.shipped.losses import WARM_UP_SHARE, graded_loss
@@ -25,15 +25,15 @@ from upstander_training.shipped.losses import WARM_UP_SHARE, graded_loss
 _MAX_TOKENS = 80
 _BATCH_SIZE = 48
 _LEARNING_RATE = 1.2e-4
-_SCORING_BATCH_SIZE = 64
 
 
 class Teacher:
     def __init__(self, encoder: str) -> None:
+        keras.utils.set_random_seed(0)
         self._subwords = Subwords(hub.read_tokenizer(encoder), _MAX_TOKENS)
         backbone = pretrained.load(encoder, dtype="mixed_bfloat16", dropout=0.0)
         backbone.token_embedding.trainable = False  # Words that it never meets stay aligned.
-        ids = keras.Input((None,), dtype="int32")
+        ids = ids_input()
         values = ops.cast(pretrained.features(backbone, ids), "float32")
         meaning = POOLINGS["mean"](Features(values, presence(ids)))
         self._meaning = keras.Model(ids, meaning)
@@ -50,7 +50,7 @@ class Teacher:
 
         schedule = warm_then_decay(_LEARNING_RATE, len(batches), WARM_UP_SHARE)
         self._judge.compile(keras.optimizers.Adam(schedule), graded_loss, jit_compile=False)
-        self._judge.fit(feed(), steps_per_epoch=len(batches), shuffle=False, verbose=2)
+        self._judge.fit(feed(), steps_per_epoch=len(batches), shuffle=False, verbose=0)
 
     def save(self, path: Path) -> None:
         np.savez(path, *(each.numpy() for each in self._judge.trainable_weights))
@@ -68,11 +68,10 @@ class Teacher:
 
     def _run(self, network: keras.Model, texts: Sequence[str]) -> Floats:
         network.jit_compile = False  # XLA would compile again for every length.
-        sequences = self._encode(texts)
+        windows = batching.Windows.of(self._encode(texts))
         found = np.empty((len(texts), network.output.shape[-1]), np.float32)
-        order = np.argsort(list(map(len, sequences)))
-        for rows in np.array_split(order, len(order) // _SCORING_BATCH_SIZE + 1):
-            found[rows] = network.predict_on_batch(batching.pad([sequences[at] for at in rows]))
+        for rows in batching.by_length(windows.lengths, batching.CPU):
+            found[rows] = network.predict_on_batch(windows.only(rows).pad())
         return found
 
     def _encode(self, texts: Sequence[str]) -> list[list[int]]:

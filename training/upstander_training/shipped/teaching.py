@@ -33,6 +33,7 @@ class Teaching:
     def targets(self) -> Targets:
         """Both teachers' scores, averaged as logits. The labels' bounds overrule them."""
         texts = [lesson.text for lesson in self._lessons]
+        # A lambda, so that the teacher is loaded only if an answer is missing.
         second = self._kept("logits", texts, lambda texts: self._teacher.logits(texts))
         first = logit(self._first.scores.clip(FLOOR, 1 - FLOOR))
         scores = expit(_ENCODER_SHARE * second + (1 - _ENCODER_SHARE) * first)

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from upstander.model.batching import Floats
 from upstander_training.shipped.corpus import tidy
+from upstander_training.shipped.files import read_json_lines
 from upstander_training.shipped.lessons import KINDS, Lesson
-from upstander_training.shipped.public import read_json_lines
 
 _LABELS = ("toxic", "insult", "threat", "identity_hate")
 _AIMED_SHARE = 0.75  # The rest of a text's place comes from `toxic`, which swearing earns too.

@@ -13,7 +13,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _MARKS = re.compile(r"[.,!?¿¡]+")
 _SURVIVING_EVASIONS = (evasions.mistyped, evasions.mistyped, evasions.masked, evasions.spaced)
 _HARMLESS_BELOW = 0.02
-_LONGEST_JOINED = 380
+_LONGEST_JOINED_CHARS = 380
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -45,10 +45,25 @@ _PEOPLE = {
 """Words for people, a member of the group of identities that fits them, and how they join."""
 
 
+class Swapper:
+    def __init__(self, chance: Random) -> None:
+        self._chance = chance
+        self.groups = {language: own.swaps(language) for language in own.LANGUAGES}
+
+    def swap_words(self, lesson: Lesson) -> str:
+        """So that a sentence teaches its shape, and each word of a group its force."""
+        groups = self.groups[own.language_of(lesson)]
+
+        def swap(word: re.Match[str]) -> str:
+            return self._chance.choice(groups.get(word[0].lower()) or [word[0]])
+
+        return _WORD.sub(swap, lesson.text)
+
+
 class Varier:
     def __init__(self, lessons: Sequence[Lesson], scores: Floats) -> None:
         self._chance = Random(0)
-        self._swaps = {language: own.swaps(language) for language in own.LANGUAGES}
+        self._swapper = Swapper(self._chance)
         self._harmless: dict[str, list[str]] = {language: [] for language in own.LANGUAGES}
         self._is_harmless: set[str] = set()
         abuse = " ".join(lesson.text for lesson in lessons if lesson.is_abusive())
@@ -63,9 +78,9 @@ class Varier:
         text, roll = lesson.text, self._chance.random
         if lesson.evidence or own.is_foreign(lesson):
             return text
-        language, is_own = own.language_of(lesson), own.is_example(lesson)
+        language, is_own = own.language_of(lesson), own.is_own(lesson)
         if is_own and roll() < 0.6:
-            text = self.swap_words(lesson)
+            text = self._swapper.swap_words(lesson)
         if lesson.text in self._is_harmless and roll() < 0.3:
             text = self._add_identity(text, language)
         if roll() < 0.08:
@@ -75,19 +90,10 @@ class Varier:
             text = self._bury(text, self._harmless[language])
         return self._restyle(text)
 
-    def swap_words(self, lesson: Lesson) -> str:
-        """So that a sentence teaches its shape, and each word of a group its force."""
-        groups = self._swaps[own.language_of(lesson)]
-
-        def swap(word: re.Match[str]) -> str:
-            return self._chance.choice(groups.get(word[0].lower()) or [word[0]])
-
-        return _WORD.sub(swap, lesson.text)
-
     def _add_identity(self, text: str, language: str) -> str:
         """The sets name identities mostly in hate. Harmless talk of people can be of any people."""
         nouns, like, phrase = self._chance.choice(_PEOPLE[language])
-        group = self._swaps[language][like]
+        group = self._swapper.groups[language][like]
         (identity,) = self._chance.choices(
             group, [self._in_abuse[word] ** 0.5 + 1 for word in group]
         )
@@ -96,7 +102,7 @@ class Varier:
     def _bury(self, text: str, harmless: list[str]) -> str:
         """Harmless sentences around an insult do not make it less of one."""
         for other in self._chance.choices(harmless, k=self._chance.choice([1, 1, 2, 4, 8, 16])):
-            if len(text) + len(other) < _LONGEST_JOINED:
+            if len(text) + len(other) < _LONGEST_JOINED_CHARS:
                 text = self._chance.choice([". ", ". ", " "]).join(
                     self._chance.sample([text, other], 2)
                 )

@@ -22,7 +22,7 @@ _TELLING_SCORE = 0.58
 _PRIOR_SCORE, _PRIOR_TEXTS = 0.2, 5
 _FEWEST_FOR_ODD_SPELLING = 40
 _FEWEST_WORDS_WITH_PIECE = 5
-_NEVER = re.compile(rb"[@*#!|A-Z]")
+_NEVER_IN_A_WORD = re.compile(rb"[@*#!|A-Z]")
 _ODD = re.compile(rb"[0-9$]|(.)\1\1|.{21}")
 
 
@@ -41,6 +41,8 @@ class Vocabulary(NamedTuple):
 
 
 class _Usage(NamedTuple):
+    """Each word's count and summed score. A telling word is one that is mostly met in abuse."""
+
     counts: Counter[bytes]
     summed_scores: defaultdict[bytes, float]
 
@@ -125,7 +127,7 @@ def _is_kept(word: bytes, count: int, rival_count: int, is_listed: bool) -> bool
     """A disguise with an id of its own would not be read as the word that it stands for."""
     if len(word) == 1 and not word.isupper():
         return True
-    if _NEVER.search(word):
+    if _NEVER_IN_A_WORD.search(word):
         return False
     if _ODD.search(word) or (not is_listed and rival_count > 10 * count):
         return count >= _FEWEST_FOR_ODD_SPELLING and rival_count < 100 * count

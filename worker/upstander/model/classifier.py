@@ -16,6 +16,7 @@ from upstander.model.screen import load_screen
 from upstander.model.session import Session
 from upstander.model.text.encoder import load_encoder
 from upstander.model.text.settings import NgramSettings
+from upstander.records import SCORE_DECIMALS
 
 Device = Literal["auto", "cuda", "cpu"]
 
@@ -23,7 +24,7 @@ TOLERANCE, HALF_TOLERANCE = 1e-3, 1e-2
 """How far a reference text may score from its record, in full and in half precision."""
 
 _GPU_PART_TEXTS = 512
-_ROUNDING = 1e-4
+_ROUNDING = 10.0**-SCORE_DECIMALS
 
 
 class Classifier:

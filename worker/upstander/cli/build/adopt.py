@@ -4,9 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from upstander.cli.build.export import Name, Out, announce
 from upstander.cli.build.extra import train_extra
 from upstander.cli.build.labelled import split_names
+from upstander.cli.build.options import Name, Out
+from upstander.cli.build.output import announce
 
 
 def adopt(
@@ -19,12 +20,12 @@ def adopt(
 ) -> None:
     """Make a bundle of a Hugging Face text classifier, for --second-opinion or --model."""
     with train_extra():
-        from upstander_export.card import write_adopted_card
-        from upstander_export.exporting import check_out, checked_bundle, publish
+        from upstander_export.card import render_adopted_card
+        from upstander_export.exporting import check_out, checked_bundle, write_bundle
         from upstander_training.neural import adopted
 
         check_out(out)
         run, original = adopted.adopt(classifier, split_names(abusive))
         bundle, gap = checked_bundle(run, original, name or out.resolve().name)
-        publish(bundle, out, write_adopted_card)
+        write_bundle(bundle, out, render_adopted_card)
     announce(bundle, out, gap)

@@ -7,8 +7,7 @@ from typer import Argument, Exit, Option
 
 from upstander.cli.build.extra import train_extra
 from upstander.cli.build.labelled import Abusive, LabelColumn, read_labelled, split_names
-from upstander.cli.build.output import show
-from upstander.cli.build.recipes import (
+from upstander.cli.build.options import (
     Changes,
     Embeddings,
     Epochs,
@@ -17,6 +16,7 @@ from upstander.cli.build.recipes import (
     Seed,
     collect_changes,
 )
+from upstander.cli.build.output import show
 from upstander.cli.events import JsonOption
 from upstander.cli.terminal import say
 from upstander.settings.groups import FileSettings

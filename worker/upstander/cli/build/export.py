@@ -3,14 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from upstander.cli.build.extra import train_extra
-from upstander.cli.terminal import say
-from upstander.model.bundle import Bundle
-
-Out = Annotated[Path, Option(help="The folder for the bundle.", file_okay=False)]
-Name = Annotated[str | None, Option(help="The model's name in events; by default, the folder's.")]
+from upstander.cli.build.options import Name, Out
+from upstander.cli.build.output import announce
 
 
 def export(
@@ -20,12 +17,8 @@ def export(
 ) -> None:
     """Convert a run to an ONNX bundle, if its scores match the original's."""
     with train_extra():
-        from upstander_export.card import write_card
+        from upstander_export.card import render_card
         from upstander_export.exporting import export_run
 
-        bundle, gap = export_run(run, out, name or out.resolve().name, write_card)
+        bundle, gap = export_run(run, out, name or out.resolve().name, render_card)
     announce(bundle, out, gap)
-
-
-def announce(bundle: Bundle, out: Path, gap: float) -> None:
-    say(f"Wrote {bundle.identity()} to {out}. Its scores are within {gap:.0e} of the original's.")

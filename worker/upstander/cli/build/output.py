@@ -1,12 +1,14 @@
-"""Figures as tables for people, or as JSON for programs."""
+"""What the building commands print: tables for people, or JSON for programs."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.table import Column
 from rich.table import Table as RichTable
 
-from upstander.cli.terminal import err, out, print_json, wants_json
+from upstander.cli.terminal import err, out, print_json, say, wants_json
+from upstander.model.bundle import Bundle
 
 if TYPE_CHECKING:
     from upstander_training.evaluation.tables import Table
@@ -25,3 +27,7 @@ def show(tables: "list[Table]", figures: object, as_json: bool | None) -> None:
         (err if as_json else out).print(table)
     if as_json:
         print_json(figures)
+
+
+def announce(bundle: Bundle, out: Path, gap: float) -> None:
+    say(f"Wrote {bundle.identity()} to {out}. Its scores are within {gap:.0e} of the original's.")

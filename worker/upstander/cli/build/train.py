@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from upstander.cli.build.extra import train_extra
 from upstander.cli.build.labelled import Abusive, LabelColumn, read_labelled, split_names
-from upstander.cli.build.recipes import (
+from upstander.cli.build.options import (
     Changes,
     Embeddings,
     Epochs,

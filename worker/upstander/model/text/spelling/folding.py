@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from upstander.model.batching import Indexes
+
 Symbols = NDArray[np.uint8]
-Places = NDArray[np.intp]
 
 INVISIBLE, TILDE, FOREIGN, GAP, ENYE = 0, 1, 2, ord(" "), ord("~")
 """A symbol is the ASCII code of its plainest character, where it has one."""
@@ -63,24 +64,24 @@ _OUTSIDE = translation(AMBIGUOUS)
 
 class Folded(NamedTuple):
     symbols: Symbols
-    starts: Places
+    starts: Indexes
     """Of each token among the symbols. A run of one mark is one token."""
-    lengths: Places
+    lengths: Indexes
     """1 for a mark, however often it is repeated."""
-    firsts: Places
+    firsts: Indexes
     """Each text's first token, and after them the number of tokens."""
-    bounds: Places
+    bounds: Indexes
     """Where each text starts among the symbols."""
-    origins: Places
+    origins: Indexes
     """Where each text starts, counting its invisible characters too."""
-    hidden: Places
+    hidden: Indexes
     """For each invisible character, the number of symbols before it."""
 
     def spell(self, token: int) -> bytes:
         start = self.starts.item(token)
         return self.symbols[start : start + self.lengths.item(token)].tobytes()
 
-    def in_text(self, places: Places, texts: Places) -> Places:
+    def in_text(self, places: Indexes, texts: Indexes) -> Indexes:
         """Places among the symbols, as code points of the texts that they lie in."""
         return places + self.hidden.searchsorted(places, "right") - self.origins[texts]
 
@@ -114,7 +115,7 @@ def _code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
-def _without_invisible(symbols: Symbols) -> tuple[Symbols, Places]:
+def _without_invisible(symbols: Symbols) -> tuple[Symbols, Indexes]:
     """Accents count as invisible, but for the tilde of ñ: año is not ano."""
     is_visible = symbols > TILDE
     invisible = (~is_visible).nonzero()[0]
@@ -138,7 +139,7 @@ def _classify(symbols: Symbols) -> Symbols:
     return classes
 
 
-def _cut(classes: Symbols) -> tuple[Places, Places]:
+def _cut(classes: Symbols) -> tuple[Indexes, Indexes]:
     before, after = classes[:-1], classes[1:]
     changes = before != after
     starts = (changes & (after != GAP)).nonzero()[0]

@@ -5,12 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from upstander.model.batching import Ids
+from upstander.model.batching import Ids, Indexes
 from upstander.model.text.settings import UNKNOWN
 from upstander.model.text.spelling.folding import (
     ENYE,
     SEPARATOR,
-    Places,
     Symbols,
     translate,
     translation,
@@ -50,10 +49,10 @@ class Runs(NamedTuple):
     """Words in an array of symbols that has eight more after the last of them."""
 
     symbols: Symbols
-    starts: Places
-    lengths: Places
+    starts: Indexes
+    lengths: Indexes
 
-    def only(self, chosen: Places) -> Self:
+    def only(self, chosen: Indexes) -> Self:
         return self._replace(starts=self.starts[chosen], lengths=self.lengths[chosen])
 
     def keys(self) -> Keys:
@@ -65,7 +64,7 @@ class Runs(NamedTuple):
         keys[long] += (tails + lengths.astype(np.uint64)) * _SCRAMBLE
         return keys
 
-    def piece_keys(self, sizes: Places) -> Keys:
+    def piece_keys(self, sizes: Indexes) -> Keys:
         """A row for each size: of the words' first symbols, or their last if it is negative."""
         sizes = sizes[:, None]
         places = self.starts + (sizes < 0) * np.maximum(self.lengths + sizes, 0)
@@ -73,7 +72,7 @@ class Runs(NamedTuple):
         keys: Keys = sided(pieces, is_last=sizes < 0) * (self.lengths >= abs(sizes))
         return keys
 
-    def read(self, places: Places) -> Keys:
+    def read(self, places: Indexes) -> Keys:
         """The eight symbols from each place on, as one number."""
         count = len(self.symbols) - KEY_BYTES + 1
         found: Keys = np.ndarray(count, "<u8", self.symbols, strides=1)[places]
@@ -114,7 +113,7 @@ def sided(keys: Keys, is_last: NDArray[np.bool_]) -> Keys:
 class Index:
     """Each key has one slot. Of keys that share one, the first is kept and the others are not."""
 
-    def __init__(self, keys: Keys, ids: Places) -> None:
+    def __init__(self, keys: Keys, ids: Indexes) -> None:
         bits = len(keys).bit_length() + _SLOTS_PER_KEY_LOG2
         self._shift = np.uint64(64 - bits)
         self._ids = np.zeros(2**bits, np.int32)

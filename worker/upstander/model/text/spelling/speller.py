@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from upstander.model.batching import Ids, Windows
+from upstander.model.batching import Ids, Indexes, Windows
 from upstander.model.text.encoding import Encoded
 from upstander.model.text.settings import RESERVED, UNKNOWN, Lexicon, SpellingSettings
 from upstander.model.text.spelling import suspects
-from upstander.model.text.spelling.folding import FOREIGN, LETTERS, Folded, Folder, Places
+from upstander.model.text.spelling.folding import FOREIGN, LETTERS, Folded, Folder
 from upstander.model.text.spelling.keys import Index, Runs, sided
 from upstander.model.text.spelling.mending import Found, Mender
 from upstander.model.text.tokens import window_step
@@ -96,7 +96,7 @@ class Speller:
         """`@ss` is leet, and `@lex` is somebody."""
         return (ids > UNKNOWN) & (ids < self._telling)
 
-    def _mend_signed(self, tokens: Places, ids: Ids, folded: Folded) -> Iterator[Found]:
+    def _mend_signed(self, tokens: Indexes, ids: Ids, folded: Folded) -> Iterator[Found]:
         for token in tokens.tolist():
             spelling, at = folded.spell(token), folded.starts.item(token)
             if id_ := self._mender.as_one(spelling):
@@ -124,7 +124,7 @@ def _with_words(found: list[Found], ids: Ids, folded: Folded) -> tuple[Ids, Fold
     firsts, lasts = (folded.starts.searchsorted([starts, ends - 1], "right") - 1).tolist()
     kept = list(map(slice, [0, *(last + 1 for last in lasts)], [*firsts, None]))
 
-    def spliced(old: NDArray[Any], new: Places) -> NDArray[Any]:
+    def spliced(old: NDArray[Any], new: Indexes) -> NDArray[Any]:
         between = [*new.astype(old.dtype)[:, None], old[:0]]
         return np.concatenate(
             [

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from upstander.model.batching import Ids
-from upstander.model.text.spelling.folding import GAP, IN_WORDS, LETTERS, Folded, Places
+from upstander.model.batching import Ids, Indexes
+from upstander.model.text.spelling.folding import GAP, IN_WORDS, LETTERS, Folded
 
 _FEWEST_SPACED = 3
 _WIDEST_SPACING = 4  # A word between two lone letters would put them further apart: `a ox b`.
@@ -28,7 +28,7 @@ def spaced_letters(folded: Folded) -> list[list[int]]:
 def broken_words(folded: Folded, ids: Ids, common: range) -> list[list[int]]:
     """The spans of two words with only dashes or dots between them, if one is a scrap or rare."""
     symbols, starts, lengths = folded.symbols, folded.starts, folded.lengths
-    rights: Places = _IS_BREAK.take(symbols.take(starts - 1)).nonzero()[0]
+    rights: Indexes = _IS_BREAK.take(symbols.take(starts - 1)).nonzero()[0]
     lefts = rights - 1 - (symbols[starts[rights - 1]] == ord("."))  # A dot is a token.
     pairs = np.stack([lefts, rights])[:, lefts >= 0]
     (start, right), (left_end, end) = starts[pairs], starts[pairs] + lengths[pairs]
