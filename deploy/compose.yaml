@@ -12,12 +12,16 @@ services:
       UPSTANDER_BROKERS: kafka:19092
       UPSTANDER_REDIS_URL: redis://redis:6379/0
     depends_on: [kafka, redis]
+    healthcheck: # On /readyz, so that `up --wait` waits for Kafka too.
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080/readyz', timeout=5)"]
+      interval: 5s
+      start_period: 90s
     read_only: true
     restart: unless-stopped
     stop_grace_period: 30s
 
   kafka:
-    image: apache/kafka:4.1.0
+    image: apache/kafka:4.3.1
     ports: ["127.0.0.1:9092:9092"]
     environment:
       KAFKA_NODE_ID: 1

@@ -39,7 +39,6 @@ class Broker:
     """One KRaft node, both broker and controller."""
 
     def __init__(self, folder: Path, port: int, properties: Mapping[str, object]) -> None:
-        self.port = port
         self.address = f"127.0.0.1:{port}"
         self.log = folder / "kafka.log"
         self._properties = folder / "server.properties"

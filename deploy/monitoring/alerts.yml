@@ -8,6 +8,12 @@ groups:
         labels: { severity: page }
         annotations: { summary: No replica answers. }
 
+      - alert: UpstanderOutage
+        expr: sum by (job) (rate(upstander_retries_total[3m])) > 0
+        for: 5m
+        labels: { severity: page }
+        annotations: { summary: Replicas cannot use Kafka or Redis. }
+
       - alert: UpstanderStalled
         expr: >-
           (upstander_oldest_unscored_seconds > 30 or upstander_lag_records > 0)

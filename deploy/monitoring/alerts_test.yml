@@ -14,6 +14,17 @@ tests:
         exp_samples: []
       - { expr: *UpstanderDown, eval_time: 15m, exp_samples: [{ value: 1 }] }
 
+  - name: a short outage, and then one that lasts
+    interval: 1m
+    input_series:
+      - series: upstander_retries_total{job="upstander",instance="a"}
+        values: 0 0 5x12 5+12x20
+    promql_expr_test:
+      - expr: &UpstanderOutage count(ALERTS{alertname="UpstanderOutage",alertstate="firing"})
+        eval_time: 8m
+        exp_samples: []
+      - { expr: *UpstanderOutage, eval_time: 25m, exp_samples: [{ value: 1 }] }
+
   - name: idle, then far behind but working, then stalled
     interval: 10s
     input_series:

@@ -3,7 +3,7 @@
 import argparse
 
 from tests.benchmarks.rig import rig
-from tests.support.deployment import json_lines
+from tests.support.processes import json_lines
 
 
 def main():

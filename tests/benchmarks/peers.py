@@ -17,7 +17,7 @@ from tests.benchmarks.rig import (
     rig,
 )
 from tests.benchmarks.traffic import as_posts, read_traffic, traffic_parser
-from tests.support.deployment import upstander
+from tests.support.processes import upstander
 
 CHART = Path(__file__).parents[2] / "docs" / "peers.svg"
 _TRICKLE_PER_S = 1000

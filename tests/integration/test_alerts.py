@@ -13,8 +13,8 @@ import pytest
 from hypothesis import strategies as st
 
 from docs.generate import DOCS
-from tests.support.deployment import json_lines
 from tests.support.posts import ABUSIVE, CLEAN, abuse, at, expected_incidents, members
+from tests.support.processes import json_lines
 from tests.support.servers import wait_for
 from upstander.client import Client, Event, Incident
 

@@ -1,5 +1,5 @@
-from tests.support.deployment import upstander
 from tests.support.posts import ABUSIVE, CLEAN
+from tests.support.processes import upstander
 
 
 def test_the_demo_shows_a_pile_on_and_a_flag_withdrawn_by_an_edit():

@@ -46,7 +46,7 @@ def test_every_alert_has_a_rule_test_and_a_runbook_entry():
 
 
 def test_the_rules_and_the_dashboards_queries_pass_promtool(tmp_path):
-    tool("promtool", "check", "config", "monitoring/prometheus.yml")
+    tool("promtool", "check", "config", "monitoring/prometheus.yml", "monitoring/local.yml")
     assert "SUCCESS" in tool("promtool", "test", "rules", "monitoring/alerts_test.yml")
     dashboard = (DEPLOY / "monitoring/grafana/dashboard.json").read_text()
     panels = json.loads(dashboard.replace("$__rate_interval", "1m"))["panels"]

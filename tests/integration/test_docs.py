@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from deploy import local_kafka
 from tests.support.posts import abuse
 from tests.training import corpus, tiny_encoders
 from upstander.cli.main import app
@@ -56,6 +57,7 @@ def run(deployment, words):
         "redis://redis:6379": deployment.settings["redis_url"],
         "comments": deployment.posts,
         "alerts": f"{deployment.group}-alerts",
+        "8080": str(local_kafka.free_port()),
     }
     words = [here.get(word, word) for word in words]
     if " ".join(words).startswith(ONLY_PARSED):

@@ -31,6 +31,24 @@ def test_a_wrong_mapping_is_loud_and_its_dead_letters_can_be_replayed(deployment
     assert deployment.end() == 21
 
 
+def test_a_replay_does_not_keep_another_topics_letter_for_ever(deployment):
+    deployment.start().joined().stop()
+    producer = deployment.producer()
+    producer.produce(deployment.dead_letters, b"old", headers={"upstander-first-failed": "1"})
+    producer.produce(deployment.dead_letters, b"new")
+    producer.flush()
+    assert json.loads(deployment.command("replay").stdout) == {
+        "expired": 1,
+        "from_another_topic": 1,
+    }
+    [copy] = [
+        each
+        for each in deployment.records(deployment.dead_letters)
+        if each.value() == b"new" and each.headers()
+    ]
+    assert "upstander-first-failed" in dict(copy.headers())
+
+
 def test_check_shows_records_as_the_worker_reads_them_and_commits_nothing(deployment):
     deployment.send(nested(1, f"{ABUSIVE}\x1b[2J"), nested(2, "", "like"), headers={"user": "u9"})
     mapping = {

@@ -9,8 +9,9 @@ from confluent_kafka.admin import AclBinding
 from cryptography.hazmat.primitives import serialization as pem
 
 from deploy import local_kafka
-from tests.support.deployment import Deployment, upstander
+from tests.support.deployment import Deployment
 from tests.support.posts import abuse
+from tests.support.processes import upstander
 from tests.support.servers import RedisServer, apache_kafka
 
 PASSWORD = "c0rrect-h0rse"

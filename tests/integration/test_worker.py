@@ -5,8 +5,8 @@ import json
 import pytest
 from confluent_kafka.admin import ConfigResource
 
-from tests.support.deployment import json_lines
 from tests.support.posts import ABUSIVE, CLEAN, abuse, numbered
+from tests.support.processes import json_lines
 
 
 def test_a_post_becomes_an_event_on_the_topic_and_in_redis(deployment):

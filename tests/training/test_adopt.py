@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.deployment import json_lines
+from tests.support.processes import json_lines
 from tests.training.tiny_encoders import write_classifier
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Bundle

@@ -5,8 +5,8 @@ import json
 
 from xopen import xopen
 
-from tests.support.deployment import json_lines
 from tests.support.posts import ABUSIVE, CLEAN
+from tests.support.processes import json_lines
 from tests.training import corpus
 from upstander_training.shipped import own
 from upstander_training.shipped.corpus import gather

@@ -47,6 +47,10 @@ def test_every_form_gives_the_same_rows(read, name, content):
     assert [row.fields for row in read(content, name)] == FIELDS
 
 
+def test_two_names_are_not_taken_for_one(read):
+    assert read("tweet\ttext\n7\thello\n", "a.tsv") == [Row(2, {"text": "hello"})]
+
+
 def test_plain_text_is_one_post_a_line(read):
     rows = read('Comment, please\n\n"quoted\n{braces}\n', "a.txt")
     assert rows == [

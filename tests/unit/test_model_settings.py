@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support.deployment import json_lines, upstander
 from tests.support.posts import ABUSIVE, CLEAN
+from tests.support.processes import json_lines, upstander
 from upstander.model.bundle import SHIPPED
 from upstander.model.prediction import Prediction
 from upstander.model.second_opinion import SecondOpinion

@@ -5,8 +5,8 @@ import pty
 import subprocess
 import sys
 
-from tests.support.deployment import json_lines, upstander
 from tests.support.posts import ABUSIVE, CLEAN
+from tests.support.processes import json_lines, upstander
 
 
 def test_wordless_and_foreign_texts_beside_an_insult():

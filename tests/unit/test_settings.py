@@ -23,6 +23,12 @@ def test_a_flag_outranks_a_variable_which_outranks_the_file(config, monkeypatch)
     assert settings.posts_topics == ["a", "b"]
 
 
+def test_a_variable_may_name_the_file(config, monkeypatch):
+    config.write_text('group = "file"')
+    monkeypatch.setenv("UPSTANDER_CONFIG", str(config))
+    assert load(Settings, {}, None).group == "file"
+
+
 def test_a_mistyped_key_is_refused_with_a_guess(config):
     config.write_text('text_feild = "body"')
     with pytest.raises(UpstanderError, match="`text_feild`; did you mean `text_field`"):

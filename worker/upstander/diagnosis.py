@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from upstander.decode import Layout, Outcome
 from upstander.records import Fault, Post, Skip
 
+SAMPLE_SIZE = 200
+
 # Many real posts lack the others: a top-level post has no target, and an unedited one no revision.
 _ALWAYS_THERE = ("id", "author_id", "created_at")
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from upstander.errors import UpstanderError
 from upstander.events import digest
 from upstander.fields import read_id
+from upstander.records import Event
 from upstander.standing import Sighting, written_ms
 from upstander.times import DAY_MS
 
@@ -49,6 +50,10 @@ def subjects_of(post_id: str, author_id: str | None, targets: Iterable[str]) -> 
     return [*subjects, Subject("author", author_id)] if author_id else subjects
 
 
+def subjects_in(event: Event) -> list[Subject]:
+    return subjects_of(event.post_id, event.author_id, event.targets)
+
+
 class Erasures:
     def __init__(self) -> None:
         self._by_digest: dict[str, Erasure] = {}
@@ -65,8 +70,11 @@ class Erasures:
         self._by_digest[subject_digest] = Erasure(1, until_ms, revision)
 
     def cover_sighting(self, sighting: Sighting, targets: Iterable[str]) -> bool:
-        """A new post's `created_at` may be a bare date or a local time, so it must not pass for an
-        old one's by a few hours. A post that was itself erased needs no such benefit."""
+        """Whether an erasure covers it.
+
+        `created_at` may be a bare date or a local time. So for an author or a target, it is trusted
+        only if it is two days or more before the record's timestamp.
+        """
         post, written = sighting.post, written_ms(sighting)
         if self.cover([Subject("post", sighting.post_id)], written, post.revision):
             return True
@@ -74,11 +82,7 @@ class Erasures:
             written = sighting.timestamp_ms
         return self.cover(subjects_of(sighting.post_id, post.author_id, targets), written)
 
-    def cover(
-        self, subjects: Iterable[Subject], written_ms: int, revision: int | None = None
-    ) -> bool:
+    def cover(self, subjects: Iterable[Subject], at_ms: int, revision: int | None = None) -> bool:
         """Whether something written at that time about these subjects has since been erased."""
         found = filter(None, (self._by_digest.get(subject.digest) for subject in subjects))
-        return any(
-            written_ms <= each.until_ms or 0 < (revision or 0) <= each.revision for each in found
-        )
+        return any(at_ms <= each.until_ms or 0 < (revision or 0) <= each.revision for each in found)

@@ -5,12 +5,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from upstander.fields import read_id
-from upstander.records import Headers
+from upstander.records import Headers, Post
 
-POST_FIELDS = (
-    *("text", "id", "author_id", "target_id", "thread_id"),
-    *("created_at", "revision", "deleted"),
-)
+POST_FIELDS = Post.__struct_fields__
 
 _STEP = r'(?:"[^"]+"|[^."+|=!,;\s](?:[^."+|=!,;]*[^."+|=!,;\s])?)'
 _PATH = re.compile(rf"{_STEP}(?:\.{_STEP})*")

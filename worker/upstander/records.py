@@ -17,6 +17,7 @@ SkipReason = Literal["filtered", "text_unchanged", "delete_without_id"]
 FaultReason = Literal[
     "too_large", "too_deep", "not_json", "not_an_object", "no_text", "bad_text", "model_error"
 ]
+LogFormat = Literal["auto", "json", "console"]
 Headers = Sequence[tuple[str, bytes | None]]
 
 
@@ -138,3 +139,7 @@ class Erased(Struct, frozen=True):
 
     erased: Literal["post", "incident"]
     id: str
+
+
+Alert = Event | Incident | Erased
+"""Any message on the flags or the incidents topic."""

@@ -14,7 +14,7 @@ from prometheus_client import REGISTRY, Counter, Gauge, Histogram
 from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from upstander.records import FaultReason, SkipReason
+from upstander.records import FaultReason, LogFormat, SkipReason
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
@@ -50,7 +50,7 @@ class _ScoreHistogram(Collector):
 
 POSTS = _counter(
     "upstander_posts",
-    "Posts judged. A replay counts them again.",
+    "Posts judged. A record that is read again counts again.",
     "action",
     ("allow", "review", "flag", "unreadable", "deleted"),
 )
@@ -84,9 +84,7 @@ def timed(stage: Literal["decode", "score", "write"]) -> Iterator[None]:
     STAGE_SECONDS.labels(stage).inc(time.perf_counter() - started)
 
 
-def configure_logging(
-    style: Literal["auto", "json", "console"] = "console", level: int = logging.INFO
-) -> None:
+def configure_logging(style: LogFormat, level: int) -> None:
     shared: list[structlog.typing.Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),

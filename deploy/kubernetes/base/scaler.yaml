@@ -1,4 +1,4 @@
-# Needs KEDA 2. On a secured cluster, add a TriggerAuthentication.
+# Needs KEDA 2. docs/operating.md says what a secured cluster needs.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:

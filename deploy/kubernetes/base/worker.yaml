@@ -11,7 +11,6 @@ spec:
   template:
     metadata:
       labels: { app: upstander }
-      annotations: { prometheus.io/scrape: "true", prometheus.io/port: "8080" }
     spec:
       terminationGracePeriodSeconds: 30 # Above shutdown_grace_ms.
       automountServiceAccountToken: false

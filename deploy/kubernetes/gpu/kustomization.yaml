@@ -1,10 +1,8 @@
+# Edit the image, then: kubectl apply -k deploy/kubernetes/gpu
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
 resources: [../base]
-
-images:
-  - { name: registry.example.com/upstander, newTag: 0.1.0-cuda }
 
 patches:
   - patch: |
@@ -22,6 +20,7 @@ patches:
               - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
             containers:
               - name: worker
+                image: registry.example.com/upstander:0.1.0-cuda
                 resources:
                   requests: { memory: 2Gi }
                   limits: { memory: 4Gi, nvidia.com/gpu: 1 }

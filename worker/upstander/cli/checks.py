@@ -13,15 +13,13 @@ from upstander.connections.reading import read_latest
 from upstander.connections.redis import inspect_server, open_redis
 from upstander.connections.rights import worker_rights
 from upstander.decode import Decoder, Outcome
-from upstander.diagnosis import absent_fields, mapping_problems
+from upstander.diagnosis import SAMPLE_SIZE, absent_fields, mapping_problems
 from upstander.errors import UpstanderError
 from upstander.moderator import Moderator
 from upstander.records import Fault, Post, Record, Skip
 from upstander.settings.groups import Settings
 from upstander.sinks.store import Store
 from upstander.stream.pipeline import decoders_for
-
-_SAMPLE_SIZE = 200
 
 
 class Result(NamedTuple):
@@ -105,7 +103,7 @@ async def _topic(settings: Settings, topic: str) -> Results:
 async def _records(
     settings: Settings, topic: str, decoder: Decoder, moderator: Moderator | None, show: int
 ) -> Results:
-    records = await read_latest(settings, topic, max(_SAMPLE_SIZE, show))
+    records = await read_latest(settings, topic, max(SAMPLE_SIZE, show))
     if not records:
         yield Result("note", f"Records of {topic}: there are none, so the mapping is untried")
         return

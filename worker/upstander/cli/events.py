@@ -1,25 +1,12 @@
 """Prints events, incidents and erasures, for a person or as JSON Lines."""
 
 import sys
-from typing import Annotated
-
-from typer import Option
 
 from upstander.cli import terminal
-from upstander.records import Erased, Event, Incident
-
-JsonOption = Annotated[
-    bool | None, Option("--json/--table", help="By default, a table on a terminal and else JSON.")
-]
+from upstander.records import Alert, Event, Incident
 
 
-def kind_of(message: Event | Incident | Erased) -> str:
-    if isinstance(message, Event):
-        return message.action
-    return "incident" if isinstance(message, Incident) else "erased"
-
-
-def print_message(message: Event | Incident | Erased, as_json: bool | None) -> None:
+def print_message(message: Alert, as_json: bool | None) -> None:
     if terminal.wants_json(as_json):
         terminal.print_json(message)
         sys.stdout.flush()

@@ -6,7 +6,7 @@ from typer import Option
 
 from upstander.cli import events
 from upstander.cli.running import run_async
-from upstander.cli.terminal import say
+from upstander.cli.terminal import JsonOption, say
 from upstander.erasures import Subject
 from upstander.settings.groups import RedisSettings
 
@@ -20,7 +20,7 @@ def lookup(
     post: PostOption = None,
     author: AuthorOption = None,
     target: TargetOption = None,
-    as_json: events.JsonOption = None,
+    as_json: JsonOption = None,
 ) -> None:
     """Show the flags and open incidents of a post, an author or a target."""
     from upstander.client.lookup import look_up

@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 from upstander.settings.groups import Group
 from upstander.settings.loading import load
 
-_CONFIG = typer.Option(None, envvar="UPSTANDER_CONFIG", help="A TOML file of settings.")
+_CONFIG = typer.Option(None, help="A TOML file of settings; by default, UPSTANDER_CONFIG.")
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

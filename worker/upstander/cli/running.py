@@ -5,7 +5,9 @@ import logging
 import signal
 import sys
 from collections.abc import Coroutine
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
+
+from upstander.records import LogFormat
 
 T = TypeVar("T")
 
@@ -16,7 +18,7 @@ def run_async(
     work: Coroutine[Any, Any, T],
     *,
     endless: bool = False,
-    log_format: Literal["auto", "json", "console"] = "console",
+    log_format: LogFormat = "console",
     log_level: int = logging.WARNING,
 ) -> T:
     """SIGINT and SIGTERM cancel the work. That is how `endless` work ends, with status 0."""
@@ -26,8 +28,10 @@ def run_async(
 
     async def cancel_on_signals() -> T:
         task = asyncio.ensure_future(work)
-        hangs_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN  # Not under nohup.
-        for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * hangs_up):
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Not under nohup.
+            numbers.append(signal.SIGHUP)
+        for number in numbers:
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         return await task
 

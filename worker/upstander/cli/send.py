@@ -55,7 +55,8 @@ async def publish_posts(
         for post in (item.post for item in batch)
     ]
     refused = set(await producer.offer(messages))
-    for item, message in zip(batch, messages, strict=True):
-        if refused and message in refused:
-            reading.reject(BadRow(item.line, f"larger than max.message.bytes of {topic}"))
-    return len(messages) - len(refused)
+    pairs = zip(batch, messages, strict=True)
+    too_large = [item for item, message in pairs if message in refused] if refused else []
+    for item in too_large:
+        reading.reject(BadRow(item.line, f"larger than max.message.bytes of {topic}"))
+    return len(batch) - len(too_large)

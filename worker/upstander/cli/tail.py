@@ -9,7 +9,8 @@ from typer import BadParameter, Option
 
 from upstander.cli import events
 from upstander.cli.running import run_async
-from upstander.records import Erased, Event, Incident
+from upstander.cli.terminal import JsonOption
+from upstander.records import Alert, Event, Incident
 from upstander.settings.groups import KafkaSettings
 
 _KINDS = ("flag", "review", "retract", "incident", "erased")
@@ -25,7 +26,7 @@ def tail(
     group: Annotated[str | None, Option(help="Resume where this name stopped before.")] = None,
     new: Annotated[bool, Option("--new", help="Skip what is already there.")] = False,
     follow: Annotated[bool, Option(help="Wait for more, or exit at the end.")] = True,
-    as_json: events.JsonOption = None,
+    as_json: JsonOption = None,
 ) -> None:
     """Follow flags, retractions and incidents."""
     kinds = [kind.strip() for kind in only.split(",")] if only else _KINDS
@@ -54,14 +55,14 @@ class _Filter:
     followed: set[str] = field(default_factory=set)
     """What has matched the names, since a withdrawal or a tombstone no longer holds them."""
 
-    def passes(self, message: Event | Incident | Erased) -> bool:
-        kind = events.kind_of(message)
+    def passes(self, message: Alert) -> bool:
+        kind = _kind_of(message)
         is_weak = (
             isinstance(message, Event) and kind != "retract" and message.score < self.min_score
         )
         return self._is_named(message) and kind in self.kinds and not is_weak
 
-    def _is_named(self, message: Event | Incident | Erased) -> bool:
+    def _is_named(self, message: Alert) -> bool:
         if not self.names:
             return True
         named: dict[str, Sequence[str | None]]
@@ -77,3 +78,9 @@ class _Filter:
         if all(name in named.get(role, ()) for role, name in self.names.items()):
             self.followed.add(own)
         return own in self.followed
+
+
+def _kind_of(message: Alert) -> str:
+    if isinstance(message, Event):
+        return message.action
+    return "incident" if isinstance(message, Incident) else "erased"

@@ -3,11 +3,17 @@
 import errno
 import sys
 from collections.abc import Iterable
+from typing import Annotated
 
 import msgspec
 import regex
 from rich.console import Console
 from rich.text import Text
+from typer import Option
+
+JsonOption = Annotated[
+    bool | None, Option("--json/--table", help="By default, a table on a terminal and else JSON.")
+]
 
 
 class _Results(Console):

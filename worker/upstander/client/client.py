@@ -6,17 +6,18 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from pathlib import Path
 from typing import Any, Self
 
-from upstander.client.following import Alert, follow
+from upstander.client.following import follow
 from upstander.client.lookup import Findings, look_up
 from upstander.connections.redis import open_redis
 from upstander.erasures import Subject
+from upstander.records import Alert
 from upstander.settings.groups import StoreSettings
 from upstander.settings.loading import load
 from upstander.sinks.store import Store
 
 
 class Client:
-    """Takes the worker's settings as keywords, UPSTANDER_* variables or a TOML file.
+    """Takes the Kafka and Redis settings as keywords, UPSTANDER_* variables or a TOML file.
 
     Use it in `async with`, which closes its connections. Failures raise `UpstanderError`.
     """

@@ -3,21 +3,18 @@
 import asyncio
 import contextlib
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, Iterable
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
-from upstander.connections.reading import open_consumer, open_reader, read_to_end
+from upstander.connections.reading import open_consumer, open_reader, read_forever, read_to_end
 from upstander.connections.topics import require_topics
-from upstander.records import Erased, Event, Incident, Record
+from upstander.records import Alert, Erased, Event, Incident, Record
 from upstander.settings.groups import KafkaSettings
 from upstander.sinks.history import read_message, version_of
 from upstander.standing import Version, is_older
 
-Alert = Event | Incident | Erased
-
 _REMEMBERED = 100_000
-_CHUNK_RECORDS = 500
 _COMMIT_TIMEOUT_S = 5
 
 
@@ -68,7 +65,7 @@ async def follow(
         else:
             consumer.subscribe(topics, listener=progress)
         try:
-            async for records in read_to_end(consumer) if stop_at_end else _endless(consumer):
+            async for records in read_to_end(consumer) if stop_at_end else read_forever(consumer):
                 for record in records:
                     message = read_message(record, settings)
                     if message and repeats.is_news(message, record):
@@ -77,12 +74,6 @@ async def follow(
                 await progress.commit()
         finally:
             await progress.commit()
-
-
-async def _endless(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Record]]:
-    while True:
-        fetched = await consumer.getmany(timeout_ms=1000, max_records=_CHUNK_RECORDS)
-        yield [record for records in fetched.values() for record in records]
 
 
 class _Progress(ConsumerRebalanceListener):  # type: ignore[misc]

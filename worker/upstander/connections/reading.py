@@ -74,6 +74,12 @@ async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Record]]
                 yield wanted
 
 
+async def read_forever(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Record]]:
+    while True:
+        fetched = await consumer.getmany(timeout_ms=1000, max_records=_CHUNK_RECORDS)
+        yield [record for records in fetched.values() for record in records]
+
+
 async def read_topic(
     settings: KafkaSettings, topic: str, offsets: Mapping[int, int] | None = None
 ) -> AsyncIterator[Record]:

@@ -4,19 +4,16 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
-_USUAL_NAMES = {
+from upstander.mapping import POST_FIELDS
+
+_USUAL_NAMES: dict[str, tuple[str, ...]] = {
+    **{field: (field,) for field in POST_FIELDS},
     "text": (
         *("text", "comment", "comment_text", "tweet", "tweet_text", "message", "body"),
         *("content", "post", "texto", "comentario"),
     ),
     "label": ("label", "oh_label", "labels", "class", "is_bullying", "toxic"),
     "id": ("id", "post_id", "comment_id", "tweet_id", "message_id"),
-    "author_id": ("author_id",),
-    "target_id": ("target_id",),
-    "thread_id": ("thread_id",),
-    "created_at": ("created_at",),
-    "revision": ("revision",),
-    "deleted": ("deleted",),
 }
 _DECORATION = regex.compile(r"[\s_\-\p{Cf}]+")
 

@@ -29,13 +29,14 @@ class Cells(Struct, frozen=True, gc=False):
 def find_header(lines: Sequence[Line], columns: Columns) -> Header | None:
     """The line that names the most fields, text among them. Titles may stand above it."""
     csv.field_size_limit(MAX_LINE_CHARS + 1)
-    best, best_fit = None, (0, 0)
+    best, best_fit = None, (0, 0, 0)
     for index, line in enumerate(lines):
         for delimiter in _DELIMITERS:
             names = next(csv.reader([line.text], delimiter=delimiter, skipinitialspace=True))
             fields = columns.match(names)
             is_plausible = len(fields) > 1 or _are_titles(lines[:index], delimiter, len(names))
-            if "text" in fields and is_plausible and (fit := (len(fields), -index)) > best_fit:
+            fit = len(fields), -index, len(names)
+            if "text" in fields and is_plausible and fit > best_fit:
                 best, best_fit = Header(index, delimiter, names), fit
     return best
 

@@ -6,6 +6,7 @@ from pydantic import DirectoryPath, Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from upstander import pace
+from upstander.records import LogFormat
 from upstander.settings.kinds import (
     Brokers,
     Condition,
@@ -222,7 +223,7 @@ class WorkerSettings(Group):
     """Serve /livez, /readyz and /metrics on this port."""
     http_host: str = "127.0.0.1"
     """The address that the HTTP port binds to."""
-    log_format: Literal["auto", "json", "console"] = "auto"
+    log_format: LogFormat = "auto"
     """json, console, or auto: console on a terminal, and json elsewhere."""
 
 
@@ -234,7 +235,7 @@ class Settings(WorkerSettings, MappingSettings, StoreSettings, ModelSettings):
     """All that the worker needs."""
 
     topics: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """Message settings for one topic, as TOML tables: `[topics.comments]`."""
+    """Mapping settings for one topic, as TOML tables: `[topics.comments]`."""
 
     def mapping_for(self, topic: str) -> MappingSettings:
         shared = self.model_dump(include=set(MappingSettings.model_fields))
@@ -254,7 +255,7 @@ GROUPS: dict[str, type[Group]] = {
     "Files": FileSettings,
     "Kafka": KafkaSettings,
     "Redis": RedisSettings,
-    "Messages": MappingSettings,
+    "Mapping": MappingSettings,
     "Incidents": IncidentSettings,
     "Worker": WorkerSettings,
     "Topics": Settings,

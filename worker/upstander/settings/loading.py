@@ -21,6 +21,8 @@ _NAMES = {name for group in GROUPS.values() for name in group.model_fields}
 def load(group: type[G], flags: Mapping[str, Any], config: Path | None) -> G:
     """Flags outrank variables, which outrank the file."""
     _refuse_mistyped_variables()
+    if config is None and (named := os.environ.get(ENV_PREFIX + "CONFIG")):
+        config = Path(named)
     try:
         values = {**(_read_toml(config) if config else {}), **EnvSettingsSource(group)(), **flags}
         return group(**{name: values[name] for name in group.model_fields if name in values})

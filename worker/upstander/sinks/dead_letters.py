@@ -17,8 +17,6 @@ class Original(NamedTuple):
     record: Record
     is_omitted: bool
     """The record was too large for its letter, and only its place is known."""
-    has_expired: bool
-    """It has been replayed before, and would be gone by now if it had not."""
 
 
 async def set_aside(producer: Producer, topic: str, faults: Sequence[tuple[Record, Fault]]) -> None:
@@ -35,17 +33,27 @@ def original_of(letter: Record) -> Original | None:
     """The record as it first came. None if Upstander did not write this letter."""
     facts = {name.removeprefix(_PREFIX): value or b"" for name, value in _ours(letter.headers)}
     record = copy.copy(letter)
-    record.headers = _theirs(letter.headers)
-    if not (first_failed := dict(letter.headers).get(_FIRST_FAILED)):
-        record.headers = [*record.headers, (_FIRST_FAILED, str(letter.timestamp).encode())]
+    record.headers = _theirs(dated_headers(letter))
     try:
-        age_ms = now_ms() - int(first_failed) if first_failed else 0
         record.topic = facts["topic"].decode()
         record.partition, record.offset = int(facts["partition"]), int(facts["offset"])
         record.timestamp = int(facts["timestamp"])
     except (KeyError, ValueError):
         return None
-    return Original(record, "omitted" in facts, age_ms > DEAD_LETTER_DAYS * DAY_MS)
+    return Original(record, "omitted" in facts)
+
+
+def dated_headers(letter: Record) -> Headers:
+    """Its headers, saying when it first failed, so that a copy of it is no younger."""
+    if _FIRST_FAILED in dict(letter.headers):
+        return letter.headers
+    return [*letter.headers, (_FIRST_FAILED, str(letter.timestamp).encode())]
+
+
+def has_expired(letter: Record) -> bool:
+    """Whether it has been replayed before, and would be gone by now if it had not."""
+    first_failed = dict(letter.headers).get(_FIRST_FAILED) or b""
+    return first_failed.isdigit() and now_ms() - int(first_failed[:20]) > DEAD_LETTER_DAYS * DAY_MS
 
 
 def _letter(topic: str, record: Record, fault: Fault) -> Message:

@@ -6,17 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from upstander.connections.reading import read_latest, read_topic
-from upstander.records import Erased, Event, Incident, Record
+from upstander.connections.reading import read_topic
+from upstander.records import Alert, Erased, Event, Incident, Record
 from upstander.settings.groups import KafkaSettings
-from upstander.sinks import keys
-from upstander.sinks.codecs import load_event, load_incident, load_standing
-from upstander.sinks.losses import is_forgotten, report_loss
-from upstander.sinks.opening import Sinks
+from upstander.sinks.codecs import load_event, load_incident
 from upstander.standing import Version, is_older
-from upstander.times import now_ms, to_ms
-
-_EVENTS_COMPARED = 20
+from upstander.times import to_ms
 
 
 class Published(NamedTuple):
@@ -25,7 +20,7 @@ class Published(NamedTuple):
     published_ms: int
 
 
-def read_message(record: Record, settings: KafkaSettings) -> Event | Incident | Erased | None:
+def read_message(record: Record, settings: KafkaSettings) -> Alert | None:
     """None for a record that Upstander did not write."""
     is_flag = record.topic == settings.flags_topic
     with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
@@ -72,19 +67,3 @@ async def standing_incidents(settings: KafkaSettings) -> dict[str, tuple[Inciden
             if not (known and message.version < known[0].version):
                 standing[message.incident_id] = message, record.timestamp
     return standing
-
-
-async def compare_with_redis(sinks: Sinks) -> None:
-    """Reports a loss from before this replica started, by the latest events."""
-    settings, recent_ms = sinks.settings, now_ms() - sinks.store.keep_ms // 2
-    records = await read_latest(settings, settings.flags_topic, _EVENTS_COMPARED)
-    messages = [
-        read_message(record, settings) for record in records if record.timestamp > recent_ms
-    ]
-    events = [message for message in messages if isinstance(message, Event)]
-    stored = await sinks.store.read([event.post_id for event in events], keys.POST)
-    known = {post_id: load_standing(state) for post_id, state in stored.items()}
-    await sinks.watch.refresh()
-    erasures = sinks.watch.erasures
-    if any(is_forgotten(e, version_of(e), known.get(e.post_id), erasures) for e in events):
-        report_loss()

@@ -1,8 +1,5 @@
 """Notices a Redis that was emptied, or that went back to a snapshot."""
 
-from upstander.erasures import Erasures, subjects_of
-from upstander.records import Event
-from upstander.standing import Standing, Version, is_older
 from upstander.telemetry import REDIS_LOSSES, log
 
 
@@ -18,17 +15,6 @@ class ChangeCount:
             report_loss()
             self.highest = 0
         self.highest = max(self.highest, count)
-
-
-def is_forgotten(
-    event: Event, version: Version, known: Standing | None, erasures: Erasures
-) -> bool:
-    """Redis is written before Kafka, so it must know a published event, or a later record."""
-    if erasures.cover(subjects_of(event.post_id, event.author_id, event.targets), written_ms=0):
-        return False
-    if known is None:
-        return True
-    return known.version.timestamp_ms <= version.timestamp_ms and is_older(known.version, version)
 
 
 def report_loss() -> None:

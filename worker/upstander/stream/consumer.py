@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.consumer.fetcher import Fetcher, FetchResult, PartitionRecords
+from aiokafka.consumer.fetcher import Fetcher, FetchError, FetchResult, PartitionRecords
+from aiokafka.errors import RecordTooLargeError
 
 from upstander.records import BareRecord
 
@@ -43,6 +44,11 @@ class _BareFetcher(Fetcher):  # type: ignore[misc]
                     partition_records=_BareRecords(result._partition_records),
                     backoff=self._prefetch_backoff,
                 )
+            elif isinstance(result, FetchError) and isinstance(result._error, RecordTooLargeError):
+                # The broker sent only part of a record, and aiokafka has stepped over it.
+                state = assignment.state_value(partition)
+                state.consumed_to(state.position - 1)
+                del self._records[partition]
         return has_news
 
 

@@ -11,7 +11,7 @@ from upstander.connections.topics import require_topics
 from upstander.moderator import Moderator
 from upstander.records import Record
 from upstander.settings.groups import Settings
-from upstander.sinks.dead_letters import original_of
+from upstander.sinks.dead_letters import dated_headers, has_expired, original_of
 from upstander.sinks.opening import Sinks, open_sinks
 from upstander.stream.fetched import Fetched
 from upstander.stream.pipeline import Pipeline
@@ -43,11 +43,11 @@ async def _originals(
     originals, put_back = [], []
     for letter in letters:
         found = original_of(letter)
-        if found is None or found.record.topic not in settings.posts_topics:
-            put_back.append(Message(letter.topic, letter.key, letter.value, letter.headers))
-            totals["from_another_topic"] += 1
-        elif found.has_expired:
+        if has_expired(letter):
             totals["expired"] += 1
+        elif found is None or found.record.topic not in settings.posts_topics:
+            put_back.append(Message(letter.topic, letter.key, letter.value, dated_headers(letter)))
+            totals["from_another_topic"] += 1
         elif not found.is_omitted:
             originals.append(found.record)
         elif record := await _fetch(settings, found.record):

@@ -7,13 +7,12 @@ from msgspec.structs import replace
 
 from upstander import telemetry
 from upstander.decode import Decoder, Outcome
-from upstander.diagnosis import mapping_problems
+from upstander.diagnosis import SAMPLE_SIZE, mapping_problems
 from upstander.records import Fault, Post
 from upstander.stream.fetched import Fetched
 from upstander.stream.judging import JudgedBatch
 from upstander.telemetry import log
 
-_SAMPLE_SIZE = 200
 _SAMPLED_PER_BATCH = 25
 _FEWEST_TO_JUDGE_BY = 10
 
@@ -56,7 +55,7 @@ class Tally:
             log.warning("dead letters", fix="see their headers; upstander replay", **self._causes)
         self._reported, self._causes = self.totals.copy(), Counter()
         for topic, sample in self._samples.items():
-            if len(sample) >= (_SAMPLE_SIZE if topic in self._proven else _FEWEST_TO_JUDGE_BY):
+            if len(sample) >= (SAMPLE_SIZE if topic in self._proven else _FEWEST_TO_JUDGE_BY):
                 problems = mapping_problems(self._decoders[topic].layout, sample)
                 if not problems:
                     self._proven.add(topic)
@@ -69,7 +68,7 @@ class Tally:
         """A few records from across each batch, with their texts cut to bound the memory."""
         for place in range(0, len(records), len(records) // _SAMPLED_PER_BATCH + 1):
             topic = records.source(place).topic
-            if len(self._samples[topic]) >= _SAMPLE_SIZE:
+            if len(self._samples[topic]) >= SAMPLE_SIZE:
                 continue
             outcome = self._decoders[topic].decode(records.bare[place])
             if not isinstance(outcome, Post):

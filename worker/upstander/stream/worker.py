@@ -13,7 +13,7 @@ from upstander.errors import AccessError
 from upstander.moderator import Moderator
 from upstander.settings.groups import Settings
 from upstander.sinks import keys
-from upstander.sinks.history import compare_with_redis
+from upstander.sinks.audit import compare_with_redis
 from upstander.sinks.opening import Sinks, open_sinks
 from upstander.stream.health import Health
 from upstander.stream.member import Member

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import Literal, NamedTuple
 
 from upstander.connections.producer import Message
-from upstander.erasures import Erasure, Subject, subjects_of
+from upstander.erasures import Erasure, Subject, subjects_in, subjects_of
 from upstander.records import Incident
 from upstander.sinks import flags, history, keys
 from upstander.sinks.casebook import edits_for
@@ -41,7 +41,7 @@ async def erase(sinks: Sinks, subject: Subject) -> Erasing:
         if subject in subjects_of(post_id, standing.author_id, standing.targets)
     }
     async for event in history.all_events(sinks.settings):
-        if subject in subjects_of(event.post_id, event.author_id, event.targets):
+        if subject in subjects_in(event):
             revisions[event.post_id] = max(event.revision, revisions.get(event.post_id, 0))
     # Each post is forbidden too, since an edit of it need not name the author or the target.
     await _forbid(
@@ -50,9 +50,8 @@ async def erase(sinks: Sinks, subject: Subject) -> Erasing:
     await _remove_posts(sinks, list(revisions))
 
     published = await history.standing_incidents(sinks.settings)
-    incidents = {name: incident for name, (incident, _) in published.items()} | await _incidents(
-        sinks
-    )
+    incidents = {name: incident for name, (incident, _) in published.items()}
+    incidents |= await _incidents(sinks)
     named = [
         incident
         for incident in incidents.values()

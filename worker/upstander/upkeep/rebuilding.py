@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from upstander.erasures import Subject, subjects_of
+from upstander.erasures import Subject, subjects_in
 from upstander.events import retraction_of
 from upstander.incidents.case import Episode
 from upstander.incidents.rules import Scope
@@ -37,7 +37,7 @@ async def rebuild(sinks: Sinks) -> Rebuilding:
     events = {
         post_id: published
         for post_id, published in (await history.standing_events(sinks.settings)).items()
-        if _is_kept(sinks, _subjects(published), published.published_ms)
+        if _is_kept(sinks, subjects_in(load_event(published.payload)), published.published_ms)
     }
     incidents = [
         (incident, published_ms)
@@ -118,11 +118,6 @@ def _is_kept(sinks: Sinks, subjects: list[Subject], published_ms: int) -> bool:
 def _backdate(change: Change, name: str, prefixes: list[str], published_ms: int) -> None:
     for aged in (name, *(prefix + name for prefix in prefixes)):
         change.ages_ms[aged] = max(now_ms() - published_ms, 0)
-
-
-def _subjects(published: Published) -> list[Subject]:
-    event = load_event(published.payload)
-    return subjects_of(event.post_id, event.author_id, event.targets)
 
 
 def _attach(incidents: list[tuple[Incident, int]], edits: Mapping[Scope, CaseEdit]) -> None:

@@ -17,8 +17,7 @@ from upstander.cli.build.options import (
     collect_changes,
 )
 from upstander.cli.build.output import show
-from upstander.cli.events import JsonOption
-from upstander.cli.terminal import say
+from upstander.cli.terminal import JsonOption, say
 from upstander.settings.groups import FileSettings
 
 

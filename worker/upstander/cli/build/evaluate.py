@@ -8,9 +8,8 @@ from typer import Argument, Option
 from upstander.cli.build.extra import train_extra
 from upstander.cli.build.labelled import Abusive, LabelColumn, read_labelled, split_names
 from upstander.cli.build.output import show
-from upstander.cli.events import JsonOption
 from upstander.cli.models import load_moderator
-from upstander.cli.terminal import say
+from upstander.cli.terminal import JsonOption, say
 from upstander.settings.groups import FileSettings, ModelSettings
 
 

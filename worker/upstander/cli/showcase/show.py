@@ -80,7 +80,8 @@ class _Show:
             if is_sample:
                 await asyncio.sleep(_SAMPLE_PAUSE_S)
                 await self._wait_for_worker()
-                harmless += batch * (self._worker.totals["allow"] - allowed)
+                if self._worker.totals["allow"] > allowed:
+                    harmless += batch
         await self._wait_for_worker()
         rate, totals = self._sent / (time.perf_counter() - started), self._worker.totals.copy()
         await self.watch(stop_at_end=True)
