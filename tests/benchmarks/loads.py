@@ -1,11 +1,16 @@
 """How the worker's cost moves with the shape of its load, and what it is made of."""
 
+import tempfile
 import time
+from pathlib import Path
 
+from tests.benchmarks.first_paper import train_first_paper_model
 from tests.benchmarks.rig import CONTENDERS, WORKER, Contender, cpu_s, drain_backlog, rig
 from tests.benchmarks.traffic import as_posts, read_traffic, traffic_parser, with_edits
+from tests.support.processes import upstander
 
 _IDLE_S = 15
+_FIELDS = ("text", "id", "author_id", "target_id", "created_at")
 
 
 def longer(texts, times, one_in=1):
@@ -18,6 +23,33 @@ def with_numbers(post):
     return {k: int(v.partition("-")[2]) if k.endswith("id") else v for k, v in post.items()}
 
 
+def worker_with(*options):
+    return WORKER._replace(program=(*WORKER.program, *options))
+
+
+def mapped(posts, reshape, prefix, *options):
+    """A worker that finds each field under the prefix, and the posts in that shape."""
+    flags = [f"--{field.replace('_', '-')}-field={prefix}{field}" for field in _FIELDS]
+    return worker_with(*flags, *options), map(reshape, posts)
+
+
+def renamed(post):
+    return {f"post_{field}": value for field, value in post.items()}
+
+
+def nested(post):
+    return {"type": "comment", "data": post}
+
+
+def as_change(post):
+    return {"op": "c", "before": None, "after": post, "source": {"table": "posts"}}
+
+
+def first_paper_bundle(traffic, folder):
+    upstander("export", train_first_paper_model(traffic, folder), "--out", folder / "bundle")
+    return folder / "bundle"
+
+
 def idle_share(deployment, traffic):
     (replica,) = WORKER.start(deployment, as_posts(traffic.texts()))
     before = cpu_s(replica.process)
@@ -27,7 +59,7 @@ def idle_share(deployment, traffic):
 
 def main():
     parser = traffic_parser(__doc__)
-    parser.add_argument("--posts", type=int, default=200_000)
+    parser.add_argument("--posts", type=int, default=400_000)
     asked = parser.parse_args()
     traffic, many = read_traffic(asked), asked.posts
     texts = traffic.texts
@@ -45,6 +77,16 @@ def main():
             many,
         ),
         "Ids are numbers": (WORKER, map(with_numbers, as_posts(texts())), many),
+        "Mapped: other names": (*mapped(as_posts(texts()), renamed, "post_"), many),
+        "Mapped: nested, with a filter": (
+            *mapped(as_posts(texts()), nested, "data.", "--filter=type=comment"),
+            many,
+        ),
+        "Debezium": (
+            worker_with("--value-format=debezium"),
+            map(as_change, as_posts(texts())),
+            many,
+        ),
         "Everyday posts alone": (WORKER, as_posts(texts(abusive_share=0)), many),
         "Every post is abusive": (WORKER, as_posts(texts(abusive_share=1)), many // 3),
         "Posts 10 times as long": (WORKER, as_posts(longer(texts(0), 10)), many // 5),
@@ -53,8 +95,10 @@ def main():
         "No model and no targets": (modelless, as_posts(texts(), targets=False), many),
         "A bare aiokafka loop with those writes": (bare, as_posts(texts(), targets=False), many),
     }
-    print("| Load | µs a post | In Redis | Peak MB | Reported |\n|" + " --- |" * 5)
-    with rig() as new_deployment:
+    print("| Load | µs a post | Redis's part | Peak MB | Reported |\n|" + " --- |" * 5)
+    with tempfile.TemporaryDirectory() as folder, rig() as new_deployment:
+        paper = worker_with("--model", first_paper_bundle(traffic, Path(folder)))
+        loads["The CNN-BiLSTM as the model"] = paper, as_posts(texts()), many // 5
         for name, load in loads.items():
             with new_deployment() as deployment:
                 cost = drain_backlog(deployment, *load)

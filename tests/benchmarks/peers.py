@@ -1,12 +1,12 @@
 """The worker and its peers on the same posts, in turn and in one run: a table and a chart."""
 
-import json
 import statistics
 import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from tests.benchmarks.first_paper import train_first_paper_model
 from tests.benchmarks.rig import (
     CONTENDERS,
     WORKER,
@@ -17,23 +17,9 @@ from tests.benchmarks.rig import (
     rig,
 )
 from tests.benchmarks.traffic import as_posts, read_traffic, traffic_parser
-from tests.support.processes import upstander
 
 CHART = Path(__file__).parents[2] / "docs" / "peers.svg"
 _TRICKLE_PER_S = 1000
-
-
-def train_first_paper_model(traffic, folder):
-    """It need only learn enough to flag about as many posts as the others do."""
-    rows = [
-        json.dumps({"text": text, "label": label})
-        for label, texts in enumerate((traffic.everyday[:6000], traffic.abusive))
-        for text in texts
-    ]
-    (folder / "posts.jsonl").write_text("\n".join(rows))
-    data = ("--data", folder / "posts.jsonl")
-    upstander("train", "cnn-bilstm", *data, "--epochs", 8, "--out", folder / "run")
-    return folder / "run"
 
 
 def draw(costs, path):
@@ -75,8 +61,8 @@ def main():
                         rounds[name].append(drain_backlog(deployment, contender, *backlog))
         costs = {n: Cost(*map(statistics.median, zip(*r, strict=True))) for n, r in rounds.items()}
 
-        print("| Contender | Posts a CPU second | µs a post | In Redis | Posts a second ", end="")
-        print("| Latency ms: median, p99 | Peak MB | Reported |\n|" + " --- |" * 8)
+        print("| Contender | Posts a CPU second | µs a post, by round | Redis's part ", end="")
+        print("| Posts a second | Latency ms: median, p99 | Peak MB | Reported |\n|" + " --- |" * 8)
         for name, cost in costs.items():
             latency = "Falls behind"
             if cost.posts_per_s > _TRICKLE_PER_S:

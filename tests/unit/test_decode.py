@@ -33,7 +33,7 @@ def assert_skimming_agrees(skimmer, record, outcome):
     skimmer.skim([record], skimmed)
     if isinstance(outcome, Post):
         whole = skimmed.revised.get(0) or skimmer.whole_post(record, Post(outcome.text))
-        assert astuple(whole) == astuple(outcome)
+        assert msgspec.json.encode(astuple(whole)) == msgspec.json.encode(astuple(outcome))
         assert skimmed.texts == [outcome.text]
         assert [None if id_ is None else str(id_) for id_ in skimmed.ids] == [outcome.id]
         assert 0 in skimmed.revised or not leaves_a_trace(outcome)
@@ -246,9 +246,5 @@ def test_two_fields_may_share_a_name():
     assert decode({"text": "hi", "id": "a"}, author_id="id") == Post("hi", "a", "a")
 
 
-def test_a_post_is_scored_beside_a_field_that_no_parser_takes():
-    value = b'{"text": "hi", "revision": 2, "created_at": 1, "n": %s}' % (b"9" * 5000)
-    skimmer, skimmed = Skimmer(Decoder(Layout(), 2**20)), Skimmed()
-    record = SimpleNamespace(value=value, key=None, headers=())
-    skimmer.skim([record], skimmed)
-    assert (skimmed.texts, skimmed.revised) == (["hi"], {0: Post("hi", revision=2)})
+def test_a_post_is_read_beside_a_number_too_long_to_parse():
+    assert decode(b'{"text": "hi", "id": 1, "n": %s}' % (b"9" * 5000)) == Post("hi", "1")

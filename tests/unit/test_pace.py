@@ -1,28 +1,30 @@
-from upstander.pace import Pace
+from upstander.pace import MOST_TEXTS, Pace
 
 
-def sizes(most, *seconds_a_post):
-    """The batch size after each full batch at one of those speeds."""
-    now, found = [0.0], []
-    pace = Pace(most, clock=lambda: now[0])
-    for each in seconds_a_post:
-        with pace.timing(pace.batch_size):
-            now[0] += pace.batch_size * each
-        found.append(pace.batch_size)
-    return found
+class Model:
+    def __init__(self):
+        self.now = 0.0
+        self.pace = Pace(clock=lambda: self.now)
+
+    def judge(self, seconds_a_text, texts=None):
+        """A full batch, unless it is given. Returns the size of the next."""
+        texts = ["text"] * self.pace.batch_size if texts is None else texts
+        with self.pace.timing(texts):
+            self.now += len(texts) * seconds_a_text
+        return self.pace.batch_size
 
 
-def test_a_fast_model_soon_gets_the_most():
-    assert sizes(5000, *[1e-6] * 4) == [128, 1024, 5000, 5000]
+def test_a_fast_model_soon_gets_the_most_and_a_lone_post_does_not_change_that():
+    model = Model()
+    assert [model.judge(1e-6) for _ in range(4)] == [128, 1024, 8192, MOST_TEXTS]
+    assert model.judge(0.02, ["lone"]) == MOST_TEXTS
 
 
 def test_a_slow_model_gets_two_seconds_of_work():
-    assert sizes(5000, *[1 / 256] * 3) == [128, 512, 512]
+    model = Model()
+    assert [model.judge(1 / 256) for _ in range(3)] == [128, 512, 512]
+    assert [model.judge(1 / 32), model.judge(1)] == [64, 16]
 
 
-def test_batches_grow_again_after_an_outage():
-    assert sizes(5000, 1e-6, 60, 1e-6) == [128, 16, 128]
-
-
-def test_the_most_holds_however_small():
-    assert sizes(1, 1e-6, 60) == [1, 1]
+def test_deletes_say_nothing_of_the_model():
+    assert Model().judge(1e-9, [""] * 5000) == 16

@@ -35,7 +35,7 @@ class Decoder:
     def __init__(self, layout: Layout, max_record_bytes: int, id_prefix: str = "") -> None:
         self.layout = layout
         self.max_record_bytes = max_record_bytes
-        self._id_prefix = id_prefix
+        self.id_prefix = id_prefix
         paths = {field: field for field in POST_FIELDS} | dict(layout.paths)
         self._text_path = paths["text"]
         self._getters = {field: compile_field(field, path) for field, path in paths.items()}
@@ -60,7 +60,7 @@ class Decoder:
         """For a post with that id of its own, or with none."""
         if own is None:
             return f"{record.topic}:{record.partition}:{record.offset}"
-        return f"{self._id_prefix}{own}"
+        return f"{self.id_prefix}{own}"
 
     def _read(self, value: bytes, record: BareRecord) -> Outcome:
         if self.layout.value_format == "text":

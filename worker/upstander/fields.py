@@ -5,13 +5,13 @@ Every reader of an optional field gives None for what it cannot read, and never 
 
 import hashlib
 import json
+import sys
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeGuard
 
 import msgspec
-from msgspec.structs import force_setattr
 
 from upstander.records import MAX_ID_CHARS, MAX_REVISION, Fault, Post
 from upstander.times import from_ms, to_ms, unix_to_ms
@@ -25,7 +25,7 @@ def parse_object(raw: bytes) -> dict[str, Any] | Fault:
         try:
             value = msgspec.json.decode(raw)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            value = json.loads(raw.decode("utf-8-sig", "replace"), strict=False)
+            value = json.loads(raw.decode("utf-8-sig", "replace"), strict=False, parse_int=_int)
     except RecursionError:
         return Fault("too_deep", "the JSON is nested too deeply")
     except ValueError as error:
@@ -44,11 +44,11 @@ def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fa
         return Fault("no_text", f"there is no text at `{text_source}`")
     elif not isinstance(text, str):
         return Fault("bad_text", f"`{text_source}` is not a string")
-    post = Post(text if text.isascii() else whole_characters(text), deleted=deleted)
+    optional = {}
     for name in values:
         if name in _READERS and (value := values[name]) is not None:
-            force_setattr(post, name, _READERS[name](value))
-    return post
+            optional[name] = _READERS[name](value)
+    return Post(text if text.isascii() else whole_characters(text), deleted=deleted, **optional)
 
 
 def whole_characters(text: str) -> str:
@@ -101,6 +101,10 @@ def read_revision(value: object) -> int | None:
     except (ValueError, ArithmeticError):
         return None
     return revision if 0 <= revision <= MAX_REVISION else None
+
+
+def _int(digits: str) -> int | None:
+    return int(digits) if len(digits) <= sys.int_info.default_max_str_digits else None
 
 
 def _is_number_or_text(value: object) -> TypeGuard[str | int | float]:

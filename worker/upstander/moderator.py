@@ -1,6 +1,5 @@
 """Texts to verdicts. It knows no broker: the worker and `score` both call it."""
 
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from upstander.model.bundle import Description
 from upstander.model.classifier import Classifier
 from upstander.model.prediction import Prediction, join
 from upstander.model.second_opinion import SecondOpinion
+from upstander.pace import Pace
 from upstander.records import SCORE_DECIMALS, Verdict
 
 
@@ -37,12 +37,15 @@ class Verdicts:
         """One for each field of a Verdict, in order."""
         rows = np.array(indexes, np.intp)
         actions = self._actions[rows].tolist()
-        by_label = map(zip, itertools.repeat(self._labels), self.probabilities[rows].tolist())
+        categories: list[dict[str, float]] = [{} for _ in actions]
+        for label, column in zip(self._labels, self.probabilities[rows].T.tolist(), strict=True):
+            for own, probability in zip(categories, column, strict=True):
+                own[label] = probability
         evidence = self._evidence.get
         return [
             map(policy.ACTIONS.__getitem__, actions),
             self.scores[rows].tolist(),
-            map(dict, by_label),
+            categories,
             [evidence(i, ()) if act else () for i, act in zip(indexes, actions, strict=True)],
             self.unreadable[rows].tolist(),
         ]
@@ -65,6 +68,7 @@ class Moderator:
     def __init__(self, classifier: Classifier, second: SecondOpinion | None = None) -> None:
         self.classifier = classifier
         self._second = second
+        self._pace = Pace()
         self._classifiers = [classifier, second.classifier] if second else [classifier]
         self.model = "+".join(each.bundle.identity() for each in self._classifiers)
 
@@ -73,6 +77,11 @@ class Moderator:
         devices = "+".join(dict.fromkeys(each.device for each in self._classifiers))
         cause = next(filter(None, (each.why_not_cuda for each in self._classifiers)), None)
         return f"{self.model} on {devices}" + (f": {cause}" if cause else "")
+
+    def batch_size(self) -> int:
+        """How many texts it can judge in about two seconds, going by those so far."""
+        own = self._pace.batch_size
+        return min(own, self._second.batch_size()) if self._second else own
 
     def judge(self, texts: Sequence[str]) -> Verdicts:
         """A text that crashes the model fails alone. A model that fails on its own reference
@@ -96,5 +105,6 @@ class Moderator:
         return self._predict([""]), [0]
 
     def _predict(self, texts: Sequence[str]) -> Prediction:
-        first = self.classifier.predict(texts)
+        with self._pace.timing(texts):
+            first = self.classifier.predict(texts)
         return self._second.revise(texts, first, self.classifier.abusive) if self._second else first

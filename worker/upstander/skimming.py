@@ -56,7 +56,8 @@ class Skimmer:
             if gist is None or gist.deleted:
                 gist = self._decode_gist(record)
                 if not isinstance(gist, Post):
-                    into.others[len(texts) + len(into.others)] = gist
+                    place = len(texts) + len(into.others)
+                    into.others[place] = gist
                     continue
             if gist.deleted or (gist.revision and gist.revision > FIRST_REVISION):
                 into.revised[len(texts)] = self.whole_post(record, gist)
@@ -64,14 +65,16 @@ class Skimmer:
             ids.append(gist.id)
 
     def whole_post(self, record: BareRecord, gist: _Gist | Post) -> Post:
-        """If the rest cannot be read, such as a 5,000-digit number, the gist is the post."""
+        """If the rest is nested too deeply to be read from here, the gist is the post."""
         try:
             if self._post_shortcut and record.value and not gist.deleted:
-                return self._post_shortcut(record.value)
+                post = self._post_shortcut(record.value)
+                if not (post.created_at and post.created_at.utcoffset()):  # Events are in UTC.
+                    return post
         except _MISSES:
             pass
-        if isinstance(post := self.decoder.decode(record), Post):
-            return post
+        if isinstance(outcome := self.decoder.decode(record), Post):
+            return outcome
         return Post(gist.text, revision=gist.revision, deleted=gist.deleted)
 
 

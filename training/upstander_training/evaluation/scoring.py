@@ -9,7 +9,6 @@ import numpy as np
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Description
 from upstander.moderator import Moderator
-from upstander.pace import Pace
 from upstander.progress import Progress, Say
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example, label_key
@@ -36,12 +35,11 @@ def score(
     description = moderator.classifier.bundle.description
     classes = Classes.of(examples, abusive or _abusive_to(description, examples))
     parts: list[tuple[Array, Array, Array]] = []
-    pace, progress = Pace(), Progress(say, f"of {len(examples):,} texts scored")
+    progress = Progress(say, f"of {len(examples):,} texts scored")
     cpu_s, done = 0.0, 0
-    while batch := examples[done : done + pace.batch_size]:
+    while batch := examples[done : done + moderator.batch_size()]:
         started = time.process_time()
-        with pace.timing(len(batch)):
-            verdicts = moderator.judge([example.text for example in batch])
+        verdicts = moderator.judge([example.text for example in batch])
         cpu_s += time.process_time() - started
         if verdicts.failed:
             raise UpstanderError(f"the model failed on line {batch[verdicts.failed[0]].line}")

@@ -1,6 +1,6 @@
 """What every command that reads a file shares: its options, progress and bad-row reports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +14,7 @@ from upstander.errors import UpstanderError
 from upstander.fields import make_post
 from upstander.files.lines import STDIN
 from upstander.files.rows import BadRow, InputFile, Row, read_rows
-from upstander.pace import MOST, Pace
+from upstander.pace import MOST_TEXTS
 from upstander.progress import Progress
 from upstander.records import Fault, Post
 from upstander.settings.groups import FileSettings
@@ -80,23 +80,22 @@ class Reading:
         if not self._rows:
             say(f"{self._file.path} has no rows")
 
-    def batches(self, size: int = MOST) -> Iterator[list[NumberedPost]]:
+    def batches(self, size: Callable[[], int] = lambda: MOST_TEXTS) -> Iterator[list[NumberedPost]]:
         """Posts in order. A file that breaks off gives those before the break, and then raises.
 
         While a pipe is quiet, a batch comes at once with what there is, which may be nothing.
         """
         posts = with_pauses(self._posts()) if self._file.path == STDIN else self._posts()
         batch: list[NumberedPost] = []
-        chars, pace = 0, Pace(size)
+        chars, most = 0, size()
         try:
             for item in posts:
                 if item:
                     batch.append(item)
                     chars += len(item.post.text)
-                if item is None or len(batch) >= pace.batch_size or chars > _BATCH_CHARS:
-                    with pace.timing(len(batch)):
-                        yield batch
-                    batch, chars = [], 0
+                if item is None or len(batch) == most or chars > _BATCH_CHARS:
+                    yield batch
+                    batch, chars, most = [], 0, size()
         except UpstanderError:
             yield batch
             raise

@@ -1,6 +1,5 @@
 """`upstander score`: verdicts for a file or one text, with no broker."""
 
-import itertools
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -42,7 +41,7 @@ def score(
         terminal.print_heading()
     given = [NumberedPost(n, n, Post(whole_characters(t))) for n, t in enumerate(text or [], 1)]
     with Reading(file or STDIN, file_settings) as reading:
-        for batch in [given] if given else reading.batches():
+        for batch in [given] if given else reading.batches(moderator.batch_size):
             _print(*judged(batch, moderator, reading))
 
 
@@ -51,10 +50,10 @@ def judged(
 ) -> tuple[list[NumberedPost], list[Any]]:
     """A text that the model fails on is left out, as a bad row."""
     verdicts = moderator.judge([item.post.text for item in batch])
-    for index in verdicts.failed:
+    for index in (failed := verdicts.failed):
         reading.reject(BadRow(batch[index].line, "the model failed on this text"))
-    indexes = list(itertools.filterfalse(set(verdicts.failed).__contains__, range(len(batch))))
-    kept = list(map(batch.__getitem__, indexes))
+    indexes = [index for index in range(len(batch)) if index not in failed]
+    kept = [batch[index] for index in indexes] if failed else batch
     return kept, list(map(_Result, [item.id for item in kept], *verdicts.columns(indexes)))
 
 

@@ -205,7 +205,7 @@ class IncidentSettings(Group):
 class WorkerSettings(Group):
     group: str = Field("upstander", min_length=1)
     """The consumer group. Replicas that share it share the work."""
-    max_batch_size: int = Field(pace.MOST, ge=1)
+    max_batch_size: int = Field(pace.MOST_TEXTS, ge=1)
     """The most records in a batch. A slow model gets as many as it judges in about 2 seconds."""
     max_wait_ms: float = Field(5, ge=0, le=10_000)
     """A batch that is not full closes this long after the one before it."""

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from upstander.errors import OutageError
-from upstander.pace import Pace
 from upstander.records import BareRecord
 from upstander.stream.fetched import Fetched
 from upstander.telemetry import log
@@ -18,7 +17,7 @@ Found = dict[TopicPartition, list[BareRecord]]
 
 _IDLE_POLL_MS = 500
 _LINGER_STEP_S = 0.005
-MAX_BATCH_BYTES = 4 * 2**20
+_MAX_BATCH_BYTES = 4 * 2**20
 # Records are decompressed as they are taken, so taking a few at a time bounds a batch's bytes.
 _RECORDS_AT_A_TIME = 128
 _NO_PARTITION = TopicPartition("", 0)
@@ -27,8 +26,8 @@ _UNPARSABLE = (errors.CorruptRecordException, UnicodeDecodeError)
 
 
 class Batcher:
-    def __init__(self, max_size: int, max_wait_ms: float) -> None:
-        self.pace = Pace(max_size)
+    def __init__(self, max_size: Callable[[], int], max_wait_ms: float) -> None:
+        self._max_size = max_size
         self._max_wait_s = max_wait_ms / 1000
         self._closed_at = 0.0
         self._is_wary = False
@@ -58,8 +57,8 @@ class Batcher:
     def _room(self, batch: Fetched) -> int:
         """How many records to take next."""
         size = batch.size_bytes
-        likely_to_fit = math.ceil((MAX_BATCH_BYTES - size) * len(batch) / max(size, 1))
-        return min(self.pace.batch_size - len(batch), likely_to_fit, _RECORDS_AT_A_TIME)
+        likely_to_fit = math.ceil((_MAX_BATCH_BYTES - size) * len(batch) / max(size, 1))
+        return min(self._max_size() - len(batch), likely_to_fit, _RECORDS_AT_A_TIME)
 
     async def _take(
         self, consumer: AIOKafkaConsumer, batch: Fetched, most: int, timeout_ms: int

@@ -13,6 +13,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer.fetcher import Fetcher, FetchError, FetchResult, PartitionRecords
 from aiokafka.errors import RecordTooLargeError
 
+from upstander.errors import OutageError
 from upstander.records import BareRecord
 
 
@@ -26,7 +27,6 @@ class BareConsumer(AIOKafkaConsumer):  # type: ignore[misc]
             self._client,
             self._subscription,
             fetch_max_wait_ms=self._fetch_max_wait_ms,
-            fetch_max_bytes=self._fetch_max_bytes,
             max_partition_fetch_bytes=self._max_partition_fetch_bytes,
             auto_offset_reset=self._auto_offset_reset,
             isolation_level=self._isolation_level,
@@ -45,10 +45,10 @@ class _BareFetcher(Fetcher):  # type: ignore[misc]
                     backoff=self._prefetch_backoff,
                 )
             elif isinstance(result, FetchError) and isinstance(result._error, RecordTooLargeError):
-                # The broker sent only part of a record, and aiokafka has stepped over it.
                 state = assignment.state_value(partition)
-                state.consumed_to(state.position - 1)
-                del self._records[partition]
+                state.consumed_to(state.position - 1)  # aiokafka has stepped over the record.
+                cut = OutageError(f"Kafka: a broker cut short a record of {partition.topic}")
+                self._records[partition] = FetchError(error=cut, backoff=self._prefetch_backoff)
         return has_news
 
 

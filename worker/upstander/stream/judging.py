@@ -37,7 +37,7 @@ class JudgedBatch:
             self.post_ids[index] = ""  # No post has this id, so it clears no flag.
             self._revised.pop(index, None)
         traced = [index for index, post in self._revised.items() if leaves_a_trace(post)]
-        self.deletes = sum(post.deleted for post in self._revised.values())
+        self.deletes = [index for index, post in self._revised.items() if post.deleted]
         self.notable = {self.post_ids[index] for index in self.verdicts.reported() + traced}
 
     def sightings(self, indexes: Sequence[int]) -> list[Sighting]:
@@ -59,7 +59,7 @@ class JudgedBatch:
         ]
 
     def _name(self, ids: list[str | int | None]) -> list[str]:
-        if len(self._skimmers) == 1 and None not in ids:
+        if None not in ids and not any(each.decoder.id_prefix for each in self._skimmers.values()):
             return list(map(str, ids))
         sources = map(self.records.source, self._places)
         return [

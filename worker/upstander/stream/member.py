@@ -16,7 +16,7 @@ from upstander.connections.kafka import kafka_errors
 from upstander.connections.reading import open_consumer
 from upstander.errors import OutageError
 from upstander.settings.groups import Settings
-from upstander.stream.batcher import MAX_BATCH_BYTES, Batcher
+from upstander.stream.batcher import Batcher
 from upstander.stream.consumer import BareConsumer
 from upstander.stream.fetched import Fetched
 from upstander.telemetry import log
@@ -26,17 +26,18 @@ Deliver = Callable[[Fetched], Awaitable[None]]
 _COMMIT_INTERVAL_S = 1
 _COMMIT_TIMEOUT_S = 5
 _HANDOVER_TIMEOUT_S = 10
+_PREFETCH_BYTES_PER_PARTITION = 512 * 2**10
 
 
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, batch_size: Callable[[], int]) -> None:
         self.has_joined = asyncio.Event()
         self.in_hand = Fetched()
         self.turned_at = time.monotonic()
         """When it last looked for records, or was given partitions."""
         self._settings = settings
         self._consumer: AIOKafkaConsumer = None
-        self._batcher = Batcher(settings.max_batch_size, settings.max_wait_ms)
+        self._batcher = Batcher(batch_size, settings.max_wait_ms)
         self._between_batches = asyncio.Event()
         self._between_batches.set()
         self._is_leaving = False
@@ -91,7 +92,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             rebalance_timeout_ms=_HANDOVER_TIMEOUT_S * 1000 + _COMMIT_TIMEOUT_S * 1000,
             request_timeout_ms=max(settings.session_timeout_ms, 15_000) + 5000,  # Outlasts a join.
             max_poll_interval_ms=settings.max_stall_ms,
-            fetch_max_bytes=MAX_BATCH_BYTES,  # From each broker, however many partitions it leads.
+            max_partition_fetch_bytes=_PREFETCH_BYTES_PER_PARTITION,
         ) as self._consumer:
             self._consumer.subscribe(settings.posts_topics, listener=self)
             try:
@@ -110,8 +111,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._between_batches.clear()
                 self.in_hand = batch
                 await self._batcher.fill(self._consumer, batch, may_fetch=self.has_joined.is_set)
-                with self._batcher.pace.timing(len(batch)):
-                    await deliver(batch)
+                await deliver(batch)
                 self.in_hand = Fetched()
                 self._between_batches.set()
             if self.has_joined.is_set() and time.monotonic() > committed_at + _COMMIT_INTERVAL_S:

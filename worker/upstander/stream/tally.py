@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
+import numpy as np
 from msgspec.structs import replace
 
 from upstander import telemetry
@@ -30,7 +31,8 @@ class Tally:
 
     def add(self, batch: JudgedBatch) -> None:
         telemetry.BATCH_SIZE.observe(len(batch.records))
-        telemetry.SCORES.observe(batch.verdicts.scores)
+        unscored = batch.deletes + batch.verdicts.failed  # Judged as empty texts, so allowed.
+        telemetry.SCORES.observe(np.delete(batch.verdicts.scores, unscored))
         for outcome in batch.others.values():
             if isinstance(outcome, Fault):
                 telemetry.DEAD_LETTERS.labels(outcome.reason).inc()
@@ -40,8 +42,7 @@ class Tally:
                 telemetry.SKIPS.labels(outcome.reason).inc()
                 self.totals["skipped"] += 1
         actions = batch.verdicts.counts()
-        textless = batch.deletes + len(batch.verdicts.failed)
-        actions.update(deleted=batch.deletes, allow=-textless)
+        actions.update(deleted=len(batch.deletes), allow=-len(unscored))
         for action, count in (+actions).items():
             telemetry.POSTS.labels(action).inc(count)
             self.totals[action] += count

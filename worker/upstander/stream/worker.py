@@ -28,7 +28,7 @@ _REPORT_INTERVAL_S = 10
 
 class Worker:
     def __init__(self, settings: Settings, moderator: Moderator) -> None:
-        self.member = Member(settings)
+        self.member = Member(settings, lambda: min(settings.max_batch_size, moderator.batch_size()))
         self.totals: Counter[str] = Counter()
         """Records by what became of them."""
         self._settings = settings

@@ -20,6 +20,6 @@ def label(
     """Write each text with a model's score for each of its labels, for a student to learn from."""
     moderator = load_moderator(model_settings)
     with Reading(file, file_settings) as reading:
-        for batch in reading.batches():
+        for batch in reading.batches(moderator.batch_size):
             pairs = zip(*judged(batch, moderator, reading), strict=True)
             print_json_lines({"text": item.post.text, **each.categories} for item, each in pairs)

@@ -74,7 +74,7 @@ class _Show:
         terminal.print_heading()
         harmless = []
         started = time.perf_counter()
-        for batch in self._reading.batches(1 if is_sample else _CHUNK_POSTS):
+        for batch in self._reading.batches(lambda: 1 if is_sample else _CHUNK_POSTS):
             allowed = self._worker.totals["allow"]
             await self._send([item.with_id() for item in batch])
             if is_sample:

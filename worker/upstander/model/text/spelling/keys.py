@@ -78,6 +78,10 @@ class Runs(NamedTuple):
         found: Keys = np.ndarray(count, "<u8", self.symbols, strides=1)[places]
         return found
 
+    def spellings(self) -> list[bytes]:
+        spans = map(slice, self.starts.tolist(), (self.starts + self.lengths).tolist())
+        return list(map(self.symbols.tobytes().__getitem__, spans))
+
     def packed(self) -> Self:
         """The same words, side by side in an array of their own."""
         starts = self.lengths.cumsum() - self.lengths

@@ -46,7 +46,7 @@ class Speller:
         self._exact = Index(runs.only(words).keys(), ids[words])
         self._foreign = self._exact.find(np.array([FOREIGN], np.uint64)).item()
         self._loose = Index(runs.only(words).packed().loosened().keys(), ids[words])
-        self._mender = Mender(list(map(folded.spell, common.tolist())), ids[common].tolist())
+        self._mender = Mender(runs.only(common).spellings(), ids[common].tolist())
         is_last = np.array([piece.startswith("-") for piece in entries[len(words) :]])
         pieces = runs.only(np.arange(len(words), len(entries)))
         self._pieces = Index(sided(pieces.keys(), is_last), ids[len(words) :])
@@ -97,8 +97,10 @@ class Speller:
         return (ids > UNKNOWN) & (ids < self._telling)
 
     def _mend_signed(self, tokens: Indexes, ids: Ids, folded: Folded) -> Iterator[Found]:
-        for token in tokens.tolist():
-            spelling, at = folded.spell(token), folded.starts.item(token)
+        words = Runs(folded.symbols, folded.starts, folded.lengths).only(tokens)
+        for token, at, spelling in zip(
+            tokens.tolist(), words.starts.tolist(), words.spellings(), strict=True
+        ):
             if id_ := self._mender.as_one(spelling):
                 ids[token] = id_
             else:
