@@ -27,7 +27,6 @@ class BareConsumer(AIOKafkaConsumer):  # type: ignore[misc]
             self._client,
             self._subscription,
             fetch_max_wait_ms=self._fetch_max_wait_ms,
-            max_partition_fetch_bytes=self._max_partition_fetch_bytes,
             auto_offset_reset=self._auto_offset_reset,
             isolation_level=self._isolation_level,
         )

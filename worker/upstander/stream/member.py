@@ -26,7 +26,6 @@ Deliver = Callable[[Fetched], Awaitable[None]]
 _COMMIT_INTERVAL_S = 1
 _COMMIT_TIMEOUT_S = 5
 _HANDOVER_TIMEOUT_S = 10
-_PREFETCH_BYTES_PER_PARTITION = 512 * 2**10
 
 
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -92,7 +91,6 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             rebalance_timeout_ms=_HANDOVER_TIMEOUT_S * 1000 + _COMMIT_TIMEOUT_S * 1000,
             request_timeout_ms=max(settings.session_timeout_ms, 15_000) + 5000,  # Outlasts a join.
             max_poll_interval_ms=settings.max_stall_ms,
-            max_partition_fetch_bytes=_PREFETCH_BYTES_PER_PARTITION,
         ) as self._consumer:
             self._consumer.subscribe(settings.posts_topics, listener=self)
             try:

@@ -77,10 +77,6 @@ class Folded(NamedTuple):
     hidden: Indexes
     """For each invisible character, the number of symbols before it."""
 
-    def spell(self, token: int) -> bytes:
-        start = self.starts.item(token)
-        return self.symbols[start : start + self.lengths.item(token)].tobytes()
-
     def in_text(self, places: Indexes, texts: Indexes) -> Indexes:
         """Places among the symbols, as code points of the texts that they lie in."""
         return places + self.hidden.searchsorted(places, "right") - self.origins[texts]
