@@ -22,7 +22,7 @@ class BareConsumer(AIOKafkaConsumer):  # type: ignore[misc]
 
     async def start(self) -> None:
         await super().start()
-        await self._fetcher.close()
+        self._fetcher._fetch_task.cancel()  # Its `close` could swallow our own cancellation.
         self._fetcher: Fetcher = _BareFetcher(
             self._client,
             self._subscription,

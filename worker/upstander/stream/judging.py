@@ -1,4 +1,4 @@
-"""The part of a batch's work that needs only the CPU, and so runs off the event loop."""
+"""A batch, skimmed and scored. That needs only the CPU, and so runs off the event loop."""
 
 from collections.abc import Mapping, Sequence
 
