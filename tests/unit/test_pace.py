@@ -28,3 +28,10 @@ def test_a_slow_model_gets_two_seconds_of_work():
 
 def test_deletes_say_nothing_of_the_model():
     assert Model().judge(1e-9, [""] * 5000) == 16
+
+
+def test_batches_grow_where_few_records_are_posts():
+    model = Model()
+    for _ in range(300):
+        model.judge(1e-6, ["text"] * (model.pace.batch_size // 20 or 1))
+    assert model.pace.batch_size == MOST_TEXTS

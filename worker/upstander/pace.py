@@ -15,6 +15,7 @@ _GROWTH = 8
 class Pace:
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock = clock
+        self._judged = 0
         self.batch_size = _FEWEST_TEXTS
 
     @contextlib.contextmanager
@@ -23,5 +24,7 @@ class Pace:
         started = self._clock()
         yield
         took_s, count = max(self._clock() - started, 1e-9), len(texts) - texts.count("")
-        affordable = min(int(count * _BATCH_S / took_s), count * _GROWTH, MOST_TEXTS)
+        self._judged += count  # Where most records are skipped, no one batch has many texts.
+        proven = max(count * _GROWTH, self._judged)
+        affordable = min(int(count * _BATCH_S / took_s), proven, MOST_TEXTS)
         self.batch_size = max(affordable, _FEWEST_TEXTS if took_s > _BATCH_S else self.batch_size)
