@@ -6,7 +6,7 @@ import json
 from xopen import xopen
 
 from tests.support.posts import ABUSIVE, CLEAN
-from tests.support.processes import json_lines
+from tests.support.processes import json_lines, upstander
 from tests.training import corpus
 from upstander_training.shipped import own
 from upstander_training.shipped.corpus import gather
@@ -77,6 +77,8 @@ def test_it_builds_a_bundle_that_has_learned_and_its_card(command, tiny_bert, tm
     clean, abusive = json_lines(done.stdout)
     assert clean["score"] < 0.5 < abusive["score"]
     assert "| **English mean** |" in (tmp_path / "bundle" / "CARD.md").read_text()
+    again = upstander("export", tmp_path / "work", "--out", tmp_path / "again", status=1)
+    assert "is from `upstander distil`" in again.stderr
 
 
 def test_nothing_that_is_left_out_is_trained_on(tmp_path):

@@ -6,7 +6,8 @@ import keras
 from keras import layers, ops
 
 from upstander.model.text.settings import PADDING
-from upstander_training.neural.steps import BELOW_ANY_TOKEN, ids_input
+from upstander_training.neural.neighbours import Neighbours
+from upstander_training.neural.steps import ids_input
 from upstander_training.shipped.lessons import KINDS
 
 WIDTH = 64
@@ -23,15 +24,15 @@ def network(dropout: float) -> keras.Model:
     features are pooled, so harmless text does not dilute abuse.
     """
     vectors, absent = keras.Input((None, WIDTH)), keras.Input((None, 1))
-    near = ops.relu(_Neighbours(1, name="near")(vectors, absent))
+    near = ops.relu(Neighbours(1)(vectors, absent))
     summary = ops.max(near, axis=1)
-    far = ops.max(_Neighbours(2, name="far")(near, absent), axis=1)
-    far = ops.relu(far + layers.Dense(WIDTH, name="summary")(summary))
+    far = ops.max(Neighbours(2)(near, absent), axis=1)
+    far = ops.relu(far + layers.Dense(WIDTH)(summary))
     pooled = layers.Dropout(dropout)(ops.concatenate([summary, far], -1))
-    hidden = layers.Dense(_HEAD_WIDTH, activation="relu", name="hidden")(pooled)
+    hidden = layers.Dense(_HEAD_WIDTH, activation="relu")(pooled)
     outputs = {
         "abuse": layers.Dense(1, name="abuse")(hidden),
-        "kinds": layers.Dense(len(KINDS), name="kinds")(hidden),
+        "kinds": layers.Dense(len(KINDS))(hidden),
         "evidence": layers.Dense(1, name="evidence")(vectors),
     }
     return keras.Model([vectors, absent], outputs)
@@ -50,23 +51,3 @@ def for_serving(trained: keras.Model, vectors: Any) -> keras.Model:
     by_word[PADDING] = 0
     evidence = layers.Embedding(*by_word.shape, weights=by_word)(ids)
     return keras.Model(ids, [probabilities, ops.squeeze(evidence, -1)])
-
-
-@keras.saving.register_keras_serializable("upstander")
-class _Neighbours(layers.Layer):  # type: ignore[misc]
-    """A convolution at two thirds of the cost: half of the features look each way.
-
-    Padding comes out below any token. As one more feature, that costs far less than a mask.
-    """
-
-    def __init__(self, distance: int, **options: Any) -> None:
-        super().__init__(**options)
-        self._distance = distance
-        self.kernel = self.add_weight(shape=(2 * WIDTH, WIDTH))
-
-    def call(self, values: Any, absent: Any) -> Any:
-        reach, half = self._distance, WIDTH // 2
-        padded = ops.pad(values, [[0, 0], [reach, reach], [0, 0]])
-        before, after = padded[:, : -2 * reach, :half], padded[:, 2 * reach :, half:]
-        kernel = ops.concatenate([self.kernel, ops.full((1, WIDTH), BELOW_ANY_TOKEN)])
-        return ops.concatenate([before, values, after, absent], axis=-1) @ kernel
