@@ -110,6 +110,7 @@ def test_no_depth_near_the_limit_raises(field):
     for depth in range(800, 1100):
         raw = f'{{"text": "hi", "{field}": {"[" * depth}{"]" * depth}}}'
         record, skimmed = SimpleNamespace(value=raw.encode(), key=None, headers=()), Skimmed()
+        assert isinstance(skimmer.decoder.decode(record), Post | Fault)
         skimmer.skim([record], skimmed)
         assert len(skimmed.texts) + len(skimmed.others) == 1
         assert skimmer.whole_post(record, Post("hi")).text == "hi"

@@ -48,11 +48,13 @@ def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fa
     for name in values:
         if name in _READERS and (value := values[name]) is not None:
             optional[name] = _READERS[name](value)
-    return Post(text if text.isascii() else whole_characters(text), deleted=deleted, **optional)
+    return Post(whole_characters(text), deleted=deleted, **optional)
 
 
 def whole_characters(text: str) -> str:
     """Replaces each half of a cut surrogate pair, which UTF-8 cannot hold, with U+FFFD."""
+    if text.isascii():
+        return text
     try:
         text.encode()
     except UnicodeEncodeError:

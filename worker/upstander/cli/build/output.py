@@ -29,5 +29,5 @@ def show(tables: "list[Table]", figures: object, as_json: bool | None) -> None:
         print_json(figures)
 
 
-def announce(bundle: Bundle, out: Path, gap: float) -> None:
-    say(f"Wrote {bundle.identity()} to {out}. Its scores are within {gap:.0e} of the original's.")
+def announce(bundle: Bundle, to: Path, gap: float) -> None:
+    say(f"Wrote {bundle.identity()} to {to}. Its scores are within {gap:.0e} of the original's.")

@@ -16,8 +16,8 @@ Found = tuple[int, int, int]
 _LONGEST_WORD = 16
 _STRAY_LETTER_COST = 30
 _WORD_COST = 12
-_SIGNS = b"*#!|"
-_PART = re.compile(rb"[^%s]+" % _SIGNS)
+SIGNS = b"*#!|"
+_PART = re.compile(rb"[^%s]+" % SIGNS)
 _EMPHASIS = re.compile(rb"\*+[^*]+\*+|\*\*[^*]+|[^*]{4,}\*+")
 _AS_MASKS = translation({"#-.": "*"})
 _SIGNS_AS_MASKS = translation({"@$!": "*"})
@@ -35,10 +35,9 @@ class Mender:
     def as_one(self, spelling: bytes) -> int | None:
         """The word whose letters the signs hide, or only stand between."""
         masked = spelling.translate(_AS_MASKS)
-        bare = self._find(masked.translate(None, _SIGNS))
-        if b"*" not in masked or (bare and _EMPHASIS.fullmatch(masked)):
-            return bare
-        if len(masked) > _LONGEST_WORD:
+        bare = self._find(masked.translate(None, SIGNS))
+        may_hide = b"*" in masked and len(masked) <= _LONGEST_WORD
+        if not may_hide or (bare and _EMPHASIS.fullmatch(masked)):
             return bare
         fits = map(self._first_fit, {masked, masked.translate(_SIGNS_AS_MASKS)})
         return min(filter(None, (bare, *fits)), default=None)

@@ -12,7 +12,7 @@ from upstander.model.text.settings import RESERVED, UNKNOWN, Lexicon, SpellingSe
 from upstander.model.text.spelling import suspects
 from upstander.model.text.spelling.folding import FOREIGN, LETTERS, Folded, Folder
 from upstander.model.text.spelling.keys import Index, Runs, sided
-from upstander.model.text.spelling.mending import Found, Mender
+from upstander.model.text.spelling.mending import SIGNS, Found, Mender
 from upstander.model.text.tokens import window_step
 
 STAND_INS = (*RESERVED, "<number>", "<mention>")
@@ -23,7 +23,9 @@ PIECE_SIZES = np.array([7, 5, 4, -5, -3])
 
 _LATIN, _LOOK_ALIKE, _SIGN = 1, 2, 4
 _TRAITS = bytes(
-    _LATIN * (symbol in LETTERS) + _LOOK_ALIKE * ("A" <= symbol <= "Z") + _SIGN * (symbol in "*#!|")
+    _LATIN * (symbol in LETTERS)
+    + _LOOK_ALIKE * ("A" <= symbol <= "Z")
+    + _SIGN * (ord(symbol) in SIGNS)
     for symbol in map(chr, range(256))
 )
 
@@ -71,7 +73,7 @@ class Speller:
         if len(unknown):
             ids[unknown], has_signs = self._guess(runs.only(unknown).packed())
             signed = unknown[has_signs]
-        found = [*self._mend_signed(signed, ids, folded), *self._mend_parted(ids, folded)]
+        found = [*self._mend_signed(signed, ids, runs), *self._mend_parted(ids, folded)]
         return _with_words(found, ids, folded) if found else (ids, folded)
 
     def _guess(self, words: Runs) -> tuple[Ids, NDArray[np.bool_]]:
@@ -96,8 +98,8 @@ class Speller:
         """`@ss` is leet, and `@lex` is somebody."""
         return (ids > UNKNOWN) & (ids < self._telling)
 
-    def _mend_signed(self, tokens: Indexes, ids: Ids, folded: Folded) -> Iterator[Found]:
-        words = Runs(folded.symbols, folded.starts, folded.lengths).only(tokens)
+    def _mend_signed(self, tokens: Indexes, ids: Ids, runs: Runs) -> Iterator[Found]:
+        words = runs.only(tokens)
         for token, at, spelling in zip(
             tokens.tolist(), words.starts.tolist(), words.spellings(), strict=True
         ):
