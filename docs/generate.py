@@ -5,8 +5,8 @@ from pathlib import Path
 import msgspec
 
 from upstander.cli.options import has_flag
-from upstander.records import Event, Incident
 from upstander.settings.groups import GROUPS, Group
+from upstander.types import Event, Incident
 
 DOCS = Path(__file__).parent
 

@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 
 from upstander.errors import UpstanderError
 from upstander.model.classifier import Classifier
-from upstander.moderator import Moderator
-from upstander.progress import Say
+from upstander.monitoring.progress import Say
+from upstander.scoring.moderator import Moderator
 from upstander_export.card import render_card
 from upstander_export.exporting import export_run
 from upstander_training.data.classes import Classes

@@ -10,7 +10,7 @@ from upstander.model.bundle import CARD, MANIFEST, PARTNER, Bundle, Reference
 from upstander.model.classifier import Classifier
 from upstander.model.prediction import Network
 from upstander.model.predictor import Predictor
-from upstander.model.screen import load_screen
+from upstander.model.prefilter import load_prefilter
 from upstander.model.session import Session
 from upstander.model.text.encoder import load_encoder
 from upstander.model.text.encoding import BatchEncoder
@@ -92,7 +92,7 @@ def _references(run: Run, encoder: BatchEncoder, original: Network) -> list[Refe
     own_tokens = run.lexicon.vocabulary[len(RESERVED) :]
     longer_than_a_window = " ".join(_REFERENCE_TEXTS * 10)
     texts = [*_REFERENCE_TEXTS, " ".join(own_tokens[:150]), longer_than_a_window]
-    screen = load_screen(run.screen, run.description.screening)
+    screen = load_prefilter(run.screen, run.description.screening)
     predictor = Predictor(encoder, original, run.description.mark_abusive(), screen)
     probabilities = predictor.predict(texts).probabilities
     return [Reference(*pair) for pair in zip(texts, probabilities.tolist(), strict=True)]

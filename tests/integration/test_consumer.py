@@ -8,8 +8,8 @@ from aiokafka import ConsumerRecord
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.protocol.fetch import FetchRequest
 
-from upstander.connections.reading import open_consumer
 from upstander.errors import OutageError
+from upstander.kafka.reading import open_consumer
 from upstander.settings.groups import KafkaSettings
 from upstander.stream.consumer import BareConsumer
 

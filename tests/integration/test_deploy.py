@@ -9,7 +9,7 @@ from pathlib import Path
 import prometheus_client
 import pytest
 
-from upstander import telemetry
+from upstander.monitoring import metrics as telemetry
 from upstander.settings.groups import Settings
 
 ROOT = Path(__file__).parents[2]

@@ -3,17 +3,17 @@
 import asyncio
 import json
 
-from upstander.connections.redis import open_redis
-from upstander.erasures import Subject
-from upstander.events import EventWriter
-from upstander.records import Post, Source, Verdict
+from upstander.admin.erasing import erase
+from upstander.rules.erasures import Subject
+from upstander.rules.events import EventWriter
+from upstander.rules.revisions import Sighting
 from upstander.settings.groups import RedisSettings, StoreSettings
-from upstander.sinks.ledger import Ledger, Sightings
-from upstander.sinks.opening import open_sinks
-from upstander.sinks.store import INDEX_SIZE, Change, Store
-from upstander.standing import Sighting
+from upstander.state.connection import open_redis
+from upstander.state.ledger import Ledger, Sightings
+from upstander.state.opening import open_sinks
+from upstander.state.store import INDEX_SIZE, Change, Store
 from upstander.times import now_ms
-from upstander.upkeep.erasing import erase
+from upstander.types import Post, Source, Verdict
 
 
 async def record(sinks, revision, action):

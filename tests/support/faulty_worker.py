@@ -7,7 +7,7 @@ from upstander.cli.running import run_async
 from upstander.errors import ModelError
 from upstander.model.bundle import SHIPPED, Bundle
 from upstander.model.classifier import Classifier
-from upstander.moderator import Moderator
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
 from upstander.stream.worker import Worker
 

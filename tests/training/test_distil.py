@@ -8,9 +8,9 @@ from xopen import xopen
 from tests.support.posts import ABUSIVE, CLEAN
 from tests.support.processes import json_lines, upstander
 from tests.training import corpus
-from upstander_training.shipped import own
-from upstander_training.shipped.corpus import gather
-from upstander_training.shipped.measuring import ENGLISH, SPANISH
+from upstander_training.distillation import own
+from upstander_training.distillation.corpus import gather
+from upstander_training.distillation.measuring import ENGLISH, SPANISH
 
 TABLES = {
     "jigsaw_sample_ak/a.csv.gz": "text toxic",

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import astuple
 
-from upstander.decode import Decoder, Layout
-from upstander.diagnosis import mapping_problems
-from upstander.mapping import POST_FIELDS
-from upstander.records import Fault, PartialPost, Post, Skip
-from upstander.skimming import Skimmed, Skimmer
-from upstander.standing import leaves_a_trace
+from upstander.decoding.decoder import Decoder, Layout
+from upstander.decoding.diagnosis import mapping_problems
+from upstander.decoding.fast_path import Skimmed, Skimmer
+from upstander.decoding.mapping import POST_FIELDS
+from upstander.rules.revisions import leaves_a_trace
+from upstander.types import Fault, PartialPost, Post, Skip
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 UNAVAILABLE = "__debezium_unavailable_value"

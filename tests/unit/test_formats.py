@@ -6,9 +6,9 @@ import jsonschema
 import pytest
 
 from docs import generate
-from upstander.erasures import Subject
-from upstander.incidents.rules import Scope
-from upstander.sinks import codecs, keys
+from upstander.rules.erasures import Subject
+from upstander.rules.incidents.rules import Scope
+from upstander.state import codecs, keys
 
 EVENT = """{"schema":1,"event_id":"e1","post_id":"p1","revision":1,"action":"flag","score":0.97,\
 "categories":{"bullying":0.97},"evidence":[[8,13]],"author_id":"a1","target_id":"t1",\

@@ -2,10 +2,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.posts import START, at, expected_incidents
-from upstander.incidents.case import MAX_HITS, Case
-from upstander.incidents.rules import Hit, Rule, Scope, scopes_of
-from upstander.incidents.updates import take_updates
-from upstander.sinks.codecs import dump, load_case
+from upstander.rules.incidents.case import MAX_HITS, Case
+from upstander.rules.incidents.rules import Hit, Rule, Scope, scopes_of
+from upstander.rules.incidents.updates import take_updates
+from upstander.state.codecs import dump, load_case
 from upstander.times import HOUR_MS, believable, to_ms
 
 RULES = {

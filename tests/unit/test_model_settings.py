@@ -7,7 +7,7 @@ from tests.support.posts import ABUSIVE, CLEAN
 from tests.support.processes import json_lines, upstander
 from upstander.model.bundle import SHIPPED
 from upstander.model.prediction import Prediction
-from upstander.model.second_opinion import SecondOpinion
+from upstander.scoring.second_opinion import SecondOpinion
 
 
 def actions(*options):

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from upstander.model.bundle import SHIPPED, Bundle
 from upstander.model.evidence import MAX_RANGES, ranges_by_text
 from upstander.model.text.settings import PADDING, Lexicon, SpellingSettings
-from upstander.model.text.spelling.speller import STAND_INS, Speller
+from upstander.model.text.spelling.tokenizer import STAND_INS, Tokenizer
 from upstander.model.text.tokens import windows
 
 TELLING = ("idiot", "ass", "loser", "motherfucker")
 WORDS = (*TELLING, "you", "a", "as", "ano", "año", "you're", "tits", "alex", *',.!"🖕字')
 PIECES = ("idiot-", "-ing")
 VOCABULARY = (*STAND_INS, *WORDS, *PIECES)
-SPELLER = Speller(
+SPELLER = Tokenizer(
     SpellingSettings(len(STAND_INS) + len(TELLING), len(WORDS), len(PIECES), max_tokens=10),
     Lexicon(VOCABULARY, alphabet=Bundle.read(SHIPPED).lexicon.alphabet),
 )

@@ -3,8 +3,8 @@ import contextlib
 
 import pytest
 
-from upstander.connections import retrying
 from upstander.errors import OutageError
+from upstander.monitoring import retrying
 
 
 @pytest.mark.timeout(20)

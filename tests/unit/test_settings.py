@@ -1,7 +1,7 @@
 import pytest
 
-from upstander.connections.kafka import client_options
 from upstander.errors import UpstanderError
+from upstander.kafka.connection import client_options
 from upstander.settings.groups import Settings
 from upstander.settings.loading import load
 

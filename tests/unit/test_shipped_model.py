@@ -4,8 +4,8 @@ import unicodedata
 
 import pytest
 
-from upstander.cli.models import load_moderator
 from upstander.model.bundle import SHIPPED
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import ModelSettings
 
 INSULT = "You are a vile idiot and I despise you."
@@ -18,8 +18,8 @@ HARMLESS = [
 
 @pytest.fixture(scope="module")
 def judge():
-    moderator = load_moderator(ModelSettings(device="cpu"))
-    return lambda *texts: moderator.judge(texts).pick(range(len(texts)))
+    moderator = Moderator.from_settings(ModelSettings(device="cpu"))
+    return lambda *texts: moderator.score_batch(texts).pick(range(len(texts)))
 
 
 @pytest.mark.parametrize(

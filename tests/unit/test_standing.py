@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from upstander.records import PartialPost, Post, Source, Verdict
-from upstander.standing import Sighting, Standing, accept, leaves_a_trace, written_ms
+from upstander.rules.revisions import Sighting, Standing, accept, leaves_a_trace, written_ms
 from upstander.times import to_ms
+from upstander.types import PartialPost, Post, Source, Verdict
 
 
 def sighting(

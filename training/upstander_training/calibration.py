@@ -3,7 +3,7 @@
 import numpy as np
 
 from upstander.model.bundle import Thresholds
-from upstander.records import SCORE_DECIMALS
+from upstander.types import SCORE_DECIMALS
 from upstander_training.evaluation.metrics import (
     Array,
     Confusion,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from upstander.errors import UpstanderError
 from upstander.model.text.encoder import Encoder
 from upstander.model.text.settings import Lexicon
-from upstander.progress import Say
+from upstander.monitoring.progress import Say
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example
 

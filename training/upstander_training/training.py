@@ -11,7 +11,7 @@ from upstander.model.bundle import PARTNER, Description, Thresholds
 from upstander.model.prediction import Prediction, blend
 from upstander.model.predictor import Predictor
 from upstander.model.text.encoder import Encoder
-from upstander.progress import Say
+from upstander.monitoring.progress import Say
 from upstander_training import calibration
 from upstander_training.classical.fitting import fit_estimator, refit
 from upstander_training.data.classes import Classes

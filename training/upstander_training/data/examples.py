@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from upstander.fields import make_post
+from upstander.decoding.fields import make_post
 from upstander.files.rows import BadRow, Row
-from upstander.records import Fault
+from upstander.types import Fault
 
 YES, NO = "1", "0"
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from upstander.records import SCORE_DECIMALS
+from upstander.types import SCORE_DECIMALS
 
 Array = NDArray[Any]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Description
-from upstander.moderator import Moderator
-from upstander.progress import Progress, Say
+from upstander.monitoring.progress import Progress, Say
+from upstander.scoring.moderator import Moderator
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example, label_key
 from upstander_training.evaluation.metrics import Array
@@ -39,7 +39,7 @@ def score(
     cpu_s, done = 0.0, 0
     while batch := examples[done : done + moderator.batch_size()]:
         started = time.process_time()
-        verdicts = moderator.judge([example.text for example in batch])
+        verdicts = moderator.score_batch([example.text for example in batch])
         cpu_s += time.process_time() - started
         if verdicts.failed:
             raise UpstanderError(f"the model failed on line {batch[verdicts.failed[0]].line}")

@@ -4,7 +4,7 @@ import time
 
 import keras
 
-from upstander.progress import Say
+from upstander.monitoring.progress import Say
 
 _INTERVAL_S = 30
 

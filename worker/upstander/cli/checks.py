@@ -5,21 +5,20 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from upstander.cli.models import load_moderator
 from upstander.cli.terminal import inert
-from upstander.connections import topics
-from upstander.connections.kafka import connection
-from upstander.connections.reading import read_latest
-from upstander.connections.redis import inspect_server, open_redis
-from upstander.connections.rights import worker_rights
-from upstander.decode import Decoder, Outcome
-from upstander.diagnosis import SAMPLE_SIZE, absent_fields, mapping_problems
+from upstander.decoding.decoder import Decoder, Outcome
+from upstander.decoding.diagnosis import SAMPLE_SIZE, absent_fields, mapping_problems
 from upstander.errors import UpstanderError
-from upstander.moderator import Moderator
-from upstander.records import Fault, Post, Record, Skip
+from upstander.kafka import topics
+from upstander.kafka.connection import connection
+from upstander.kafka.reading import read_latest
+from upstander.kafka.rights import worker_rights
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.sinks.store import Store
+from upstander.state.connection import inspect_server, open_redis
+from upstander.state.store import Store
 from upstander.stream.pipeline import decoders_for
+from upstander.types import Fault, Post, Record, Skip
 
 
 class Result(NamedTuple):
@@ -33,7 +32,7 @@ Results = AsyncIterator[Result]
 async def run_checks(settings: Settings, show: int) -> Results:
     moderator = None
     try:
-        moderator = load_moderator(settings)
+        moderator = Moderator.from_settings(settings)
         yield Result("ok", f"Model: {moderator.describe()}")
     except UpstanderError as error:
         yield Result("FAILED", f"Model: {error}")
@@ -135,5 +134,5 @@ def _as_read(
         value = (record.value or b"")[:1000].decode(errors="replace")
         return f"{outcome.reason} ({fate}): {inert(value)}"
     fields = msgspec.to_builtins(outcome) | {"id": decoder.post_id(outcome.id, record)}
-    action = f"{moderator.judge([outcome.text]).pick([0])[0].action}: " if moderator else ""
+    action = f"{moderator.score_batch([outcome.text]).pick([0])[0].action}: " if moderator else ""
     return action + " ".join(f"{name}={inert(repr(value))}" for name, value in fields.items())

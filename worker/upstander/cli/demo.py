@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 from upstander.cli.inputs import Reading
-from upstander.cli.models import load_moderator
 from upstander.cli.running import run_async
 from upstander.errors import MissingExtraError
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import FileSettings, ModelSettings
 
 
@@ -24,4 +24,6 @@ def demo(
         raise MissingExtraError("demo", error) from error
 
     with Reading(file or SAMPLES, file_settings) as reading:
-        run_async(showcase(load_moderator(model_settings), reading, is_sample=file is None))
+        run_async(
+            showcase(Moderator.from_settings(model_settings), reading, is_sample=file is None)
+        )

@@ -2,8 +2,8 @@
 
 from upstander.cli.lookup import AuthorOption, PostOption, TargetOption
 from upstander.cli.running import run_async
-from upstander.erasures import Subject
 from upstander.errors import UpstanderError
+from upstander.rules.erasures import Subject
 from upstander.settings.groups import StoreSettings
 
 
@@ -18,9 +18,9 @@ def erase(
 
 
 async def _erase(settings: StoreSettings, subject: Subject) -> None:
-    from upstander.connections.topics import require_topics, topic_config
-    from upstander.sinks.opening import open_sinks
-    from upstander.upkeep import erasing
+    from upstander.admin import erasing
+    from upstander.kafka.topics import require_topics, topic_config
+    from upstander.state.opening import open_sinks
 
     subjects = {subject}
     if subject.kind == "target" and (settings.targets_from_mentions or subject.id.startswith("@")):

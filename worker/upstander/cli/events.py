@@ -3,7 +3,7 @@
 import sys
 
 from upstander.cli import terminal
-from upstander.records import Alert, Event, Incident
+from upstander.types import Alert, Event, Incident
 
 
 def print_message(message: Alert, as_json: bool | None) -> None:

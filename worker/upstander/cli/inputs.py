@@ -10,14 +10,13 @@ from msgspec.structs import replace
 
 from upstander.cli.pipes import with_pauses
 from upstander.cli.terminal import say
+from upstander.decoding.fields import make_post
 from upstander.errors import UpstanderError
-from upstander.fields import make_post
 from upstander.files.lines import STDIN
 from upstander.files.rows import BadRow, InputFile, Row, read_rows
-from upstander.pace import MOST_TEXTS
-from upstander.progress import Progress
-from upstander.records import Fault, Post
+from upstander.monitoring.progress import Progress
 from upstander.settings.groups import FileSettings
+from upstander.types import MAX_BATCH_TEXTS, Fault, Post
 
 _BAD_ROWS_NAMED = 100
 _ROWS_BETWEEN_LOOKS = 64  # At the clock.
@@ -80,7 +79,9 @@ class Reading:
         if not self._rows:
             say(f"{self._file.path} has no rows")
 
-    def batches(self, size: Callable[[], int] = lambda: MOST_TEXTS) -> Iterator[list[NumberedPost]]:
+    def batches(
+        self, size: Callable[[], int] = lambda: MAX_BATCH_TEXTS
+    ) -> Iterator[list[NumberedPost]]:
         """Posts in order. A file that breaks off gives those before the break, and then raises.
 
         While a pipe is quiet, a batch comes at once with what there is, which may be nothing.

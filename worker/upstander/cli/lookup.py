@@ -7,7 +7,7 @@ from typer import Option
 from upstander.cli import events
 from upstander.cli.running import run_async
 from upstander.cli.terminal import JsonOption, say
-from upstander.erasures import Subject
+from upstander.rules.erasures import Subject
 from upstander.settings.groups import RedisSettings
 
 PostOption = Annotated[str | None, Option(help="A post's id.")]
@@ -24,8 +24,8 @@ def lookup(
 ) -> None:
     """Show the flags and open incidents of a post, an author or a target."""
     from upstander.client.lookup import look_up
-    from upstander.connections.redis import open_redis
-    from upstander.sinks.store import Store
+    from upstander.state.connection import open_redis
+    from upstander.state.store import Store
 
     subject = Subject.one_of(post, author, target)
 

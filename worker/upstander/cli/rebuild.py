@@ -10,9 +10,9 @@ def rebuild(settings: StoreSettings) -> None:
 
 
 async def _rebuild(settings: StoreSettings) -> None:
-    from upstander.connections.topics import require_topics
-    from upstander.sinks.opening import open_sinks
-    from upstander.upkeep import rebuilding
+    from upstander.admin import rebuilding
+    from upstander.kafka.topics import require_topics
+    from upstander.state.opening import open_sinks
 
     await require_topics(settings, settings.own_topics)
     async with open_sinks(settings) as sinks:

@@ -1,8 +1,8 @@
 """`upstander replay`: try dead letters again."""
 
-from upstander.cli.models import load_moderator
 from upstander.cli.running import run_async
 from upstander.cli.terminal import print_json
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
 
 
@@ -10,4 +10,4 @@ def replay(settings: Settings) -> None:
     """Moderate the dead letters with the present settings, and count what became of them."""
     from upstander.stream import replay as replaying
 
-    print_json(run_async(replaying.replay(settings, load_moderator(settings))))
+    print_json(run_async(replaying.replay(settings, Moderator.from_settings(settings))))

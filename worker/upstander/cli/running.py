@@ -7,7 +7,7 @@ import sys
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from upstander.records import LogFormat
+from upstander.types import LogFormat
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ def run_async(
     """SIGINT and SIGTERM cancel the work. That is how `endless` work ends, with status 0."""
     import uvloop
 
-    from upstander.telemetry import configure_logging
+    from upstander.monitoring.metrics import configure_logging
 
     async def cancel_on_signals() -> T:
         task = asyncio.ensure_future(work)

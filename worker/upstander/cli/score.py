@@ -10,13 +10,12 @@ from typer import Argument, BadParameter, Option
 
 from upstander.cli import terminal
 from upstander.cli.inputs import NumberedPost, Reading
-from upstander.cli.models import load_moderator
-from upstander.fields import whole_characters
+from upstander.decoding.fields import whole_characters
 from upstander.files.lines import STDIN
 from upstander.files.rows import BadRow
-from upstander.moderator import Moderator
-from upstander.records import Post, Verdict
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import FileSettings, ModelSettings
+from upstander.types import Post, Verdict
 
 _Result: Any = defstruct(
     "Result",
@@ -35,7 +34,7 @@ def score(
     """Score posts, in order: a table on a terminal, JSON Lines when piped."""
     if (file and text) or (not file and not text and sys.stdin.isatty()):
         raise BadParameter("give either a FILE or --text")
-    moderator = load_moderator(model_settings)
+    moderator = Moderator.from_settings(model_settings)
     terminal.say(moderator.describe())
     if not terminal.wants_json():
         terminal.print_heading()
@@ -49,7 +48,7 @@ def judged(
     batch: list[NumberedPost], moderator: Moderator, reading: Reading
 ) -> tuple[list[NumberedPost], list[Any]]:
     """A text that the model fails on is left out, as a bad row."""
-    verdicts = moderator.judge([item.post.text for item in batch])
+    verdicts = moderator.score_batch([item.post.text for item in batch])
     for index in (failed := verdicts.failed):
         reading.reject(BadRow(batch[index].line, "the model failed on this text"))
     indexes = [index for index in range(len(batch)) if index not in failed]

@@ -14,7 +14,7 @@ from upstander.files.rows import BadRow
 from upstander.settings.groups import FileSettings, KafkaSettings
 
 if TYPE_CHECKING:
-    from upstander.connections.producer import Producer
+    from upstander.kafka.producer import Producer
 
 
 def send(
@@ -30,8 +30,8 @@ def send(
 
 
 async def _send_all(settings: KafkaSettings, reading: Reading) -> None:
-    from upstander.connections.producer import open_producer
-    from upstander.connections.topics import ensure_topics
+    from upstander.kafka.producer import open_producer
+    from upstander.kafka.topics import ensure_topics
 
     topic, sent = settings.posts_topics[0], 0
     await ensure_topics(settings, [topic])
@@ -48,7 +48,7 @@ async def publish_posts(
     producer: "Producer", topic: str, batch: list[NumberedPost], reading: Reading
 ) -> int:
     """Returns how many the broker took. Those too large for it are reported as bad rows."""
-    from upstander.connections.producer import Message
+    from upstander.kafka.producer import Message
 
     messages = [
         Message(topic, post.id.encode() if post.id else None, msgspec.json.encode(post))

@@ -10,8 +10,8 @@ from typer import BadParameter, Option
 from upstander.cli import events
 from upstander.cli.running import run_async
 from upstander.cli.terminal import JsonOption
-from upstander.records import Alert, Event, Incident
 from upstander.settings.groups import KafkaSettings
+from upstander.types import Alert, Event, Incident
 
 _KINDS = ("flag", "review", "retract", "incident", "erased")
 

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 from upstander.client.following import follow
 from upstander.client.lookup import Findings, look_up
-from upstander.connections.redis import open_redis
-from upstander.erasures import Subject
-from upstander.records import Alert
+from upstander.rules.erasures import Subject
 from upstander.settings.groups import StoreSettings
 from upstander.settings.loading import load
-from upstander.sinks.store import Store
+from upstander.state.connection import open_redis
+from upstander.state.store import Store
+from upstander.types import Alert
 
 
 class Client:

@@ -7,12 +7,12 @@ from collections.abc import AsyncGenerator, Iterable
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
-from upstander.connections.reading import open_consumer, open_reader, read_forever, read_to_end
-from upstander.connections.topics import require_topics
-from upstander.records import Alert, Erased, Event, Incident, Record
+from upstander.kafka.history import read_message, version_of
+from upstander.kafka.reading import open_consumer, open_reader, read_forever, read_to_end
+from upstander.kafka.topics import require_topics
+from upstander.rules.revisions import Version, is_older
 from upstander.settings.groups import KafkaSettings
-from upstander.sinks.history import read_message, version_of
-from upstander.standing import Version, is_older
+from upstander.types import Alert, Erased, Event, Incident, Record
 
 _REMEMBERED = 100_000
 _COMMIT_TIMEOUT_S = 5

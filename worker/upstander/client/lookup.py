@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from upstander.erasures import Subject
-from upstander.records import Event, Incident
-from upstander.sinks import keys
-from upstander.sinks.codecs import load_event, load_incident
-from upstander.sinks.store import Store
+from upstander.rules.erasures import Subject
+from upstander.state import keys
+from upstander.state.codecs import load_event, load_incident
+from upstander.state.store import Store
+from upstander.types import Event, Incident
 
 
 class Findings(Struct, frozen=True):

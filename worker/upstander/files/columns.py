@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
-from upstander.mapping import POST_FIELDS
+from upstander.decoding.mapping import POST_FIELDS
 
 _USUAL_NAMES: dict[str, tuple[str, ...]] = {
     **{field: (field,) for field in POST_FIELDS},

@@ -10,12 +10,12 @@ from typing import Any, Literal, NamedTuple
 import regex
 from msgspec import Struct
 
+from upstander.decoding.fields import parse_object
 from upstander.errors import UpstanderError
-from upstander.fields import parse_object
 from upstander.files.columns import Columns
 from upstander.files.lines import Line, read_lines
 from upstander.files.tables import find_header, read_cells
-from upstander.records import Fault
+from upstander.types import Fault
 
 Format = Literal["jsonl", "csv", "tsv", "text"]
 

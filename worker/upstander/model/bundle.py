@@ -42,7 +42,7 @@ class Thresholds(Struct, frozen=True):
             raise ValueError("the threshold for review must not be above that for flag")
 
 
-class Screening(Struct, frozen=True):
+class PrefilterSettings(Struct, frozen=True):
     """What a bundle's first stage decides."""
 
     clears_below: float
@@ -59,7 +59,7 @@ class Description(Struct, frozen=True, omit_defaults=True):
     thresholds: Thresholds
     text: TextSettings
     provenance: dict[str, Any]
-    screening: Screening | None = None
+    screening: PrefilterSettings | None = None
 
     def __post_init__(self) -> None:
         if not self.abusive_labels or not set(self.abusive_labels) <= set(self.labels):

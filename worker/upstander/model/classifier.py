@@ -12,11 +12,11 @@ from upstander.model.bundle import Bundle
 from upstander.model.cuda import CudaSession
 from upstander.model.prediction import Prediction, blend, join
 from upstander.model.predictor import Predictor
-from upstander.model.screen import load_screen
+from upstander.model.prefilter import load_prefilter
 from upstander.model.session import Session
 from upstander.model.text.encoder import load_encoder
 from upstander.model.text.settings import NgramSettings
-from upstander.records import SCORE_DECIMALS
+from upstander.types import SCORE_DECIMALS
 
 Device = Literal["auto", "cuda", "cpu"]
 
@@ -81,7 +81,7 @@ class _Model:
             load_encoder(described.text, bundle.lexicon),
             session.run,
             described.mark_abusive(),
-            load_screen(bundle.screen, described.screening),
+            load_prefilter(bundle.screen, described.screening),
             evidence_from,
             session.limits,
         ).predict

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upstander.model.batching import Indexes, Windows
-from upstander.model.text.spelling.folding import Folded
+from upstander.model.text.spelling.normalization import NormalizedBatch
 
 Ranges = tuple[tuple[int, int], ...]
 
@@ -19,7 +19,7 @@ def heaviest_tokens(windows: Windows, weights: NDArray[np.float32]) -> Indexes:
     return tokens
 
 
-def ranges_by_text(chosen: Indexes, tokens: Folded) -> dict[int, Ranges]:
+def ranges_by_text(chosen: Indexes, tokens: NormalizedBatch) -> dict[int, Ranges]:
     """Neighbouring tokens make one range. Each text keeps its first MAX_RANGES."""
     chosen = np.unique(chosen)
     texts = tokens.firsts.searchsorted(chosen, "right") - 1

@@ -10,7 +10,7 @@ from upstander.model import batching
 from upstander.model.batching import Floats, Indexes, Windows
 from upstander.model.evidence import heaviest_tokens, ranges_by_text
 from upstander.model.prediction import Network, Outputs, Prediction, rescale
-from upstander.model.screen import Screen
+from upstander.model.prefilter import Prefilter
 from upstander.model.text.encoding import BatchEncoder, Encoded
 
 _LONG_TOKENS, _CLOSE_TOKENS, _TOKENS_BEFORE = 32, 12, 7
@@ -23,7 +23,7 @@ class Predictor:
     network: Network
     abusive: NDArray[np.bool_]
     """Marks the labels that count as abuse."""
-    screen: Screen | None = None
+    screen: Prefilter | None = None
     evidence_from: float = np.inf
     """The score below which nobody will ask for evidence."""
     limits: batching.Limits = batching.CPU

@@ -5,8 +5,6 @@ from typing import Any, Literal, Self
 from pydantic import DirectoryPath, Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from upstander import pace
-from upstander.records import LogFormat
 from upstander.settings.kinds import (
     Brokers,
     Condition,
@@ -16,6 +14,7 @@ from upstander.settings.kinds import (
     Topic,
     Topics,
 )
+from upstander.types import MAX_BATCH_TEXTS, LogFormat
 
 ENV_PREFIX = "UPSTANDER_"
 
@@ -205,7 +204,7 @@ class IncidentSettings(Group):
 class WorkerSettings(Group):
     group: str = Field("upstander", min_length=1)
     """The consumer group. Replicas that share it share the work."""
-    max_batch_size: int = Field(pace.MOST_TEXTS, ge=1)
+    max_batch_size: int = Field(MAX_BATCH_TEXTS, ge=1)
     """The most records in a batch. A slow model gets as many as it judges in about 2 seconds."""
     max_wait_ms: float = Field(5, ge=0, le=10_000)
     """A batch that is not full closes this long after the one before it."""

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 
-from upstander.mapping import compile_field, compile_filter
+from upstander.decoding.mapping import compile_field, compile_filter
 
 
 def _topic(name: str) -> str:

@@ -36,6 +36,14 @@ def load(group: type[G], flags: Mapping[str, Any], config: Path | None) -> G:
         raise UpstanderError(f"bad setting: {'; '.join(problems)}") from None
 
 
+def load_keywords(group: type[G], keywords: Mapping[str, Any], config: Path | str | None) -> G:
+    """Loads settings for a call from Python, where an unknown keyword is a TypeError."""
+    unknown = keywords.keys() - group.model_fields.keys()
+    if unknown:
+        raise TypeError(f"there is no setting `{min(unknown)}`")
+    return load(group, keywords, Path(config) if config else None)
+
+
 def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
     """A secret's value, or its file's content without the line ending that editors add."""
     if file is None:

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from upstander.errors import OutageError
-from upstander.records import BareRecord
+from upstander.monitoring.metrics import log
 from upstander.stream.fetched import Fetched
-from upstander.telemetry import log
+from upstander.types import BareRecord
 
 Found = dict[TopicPartition, list[BareRecord]]
 

@@ -14,7 +14,7 @@ from aiokafka.consumer.fetcher import Fetcher, FetchError, FetchResult, Partitio
 from aiokafka.errors import RecordTooLargeError
 
 from upstander.errors import OutageError
-from upstander.records import BareRecord
+from upstander.types import BareRecord
 
 
 class BareConsumer(AIOKafkaConsumer):  # type: ignore[misc]

@@ -5,7 +5,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from upstander.records import BareRecord, Headers, Record, Source
+from upstander.types import BareRecord, Headers, Record, Source
 
 Partition = tuple[str, int]
 

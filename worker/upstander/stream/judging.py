@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from upstander.moderator import Moderator
-from upstander.records import Fault, Post, Record
-from upstander.skimming import Skimmed, Skimmer
-from upstander.standing import Sighting, leaves_a_trace
+from upstander.decoding.fast_path import Skimmed, Skimmer
+from upstander.monitoring.metrics import timed
+from upstander.rules.revisions import Sighting, leaves_a_trace
+from upstander.scoring.moderator import Moderator
 from upstander.stream.fetched import Fetched
-from upstander.telemetry import timed
 from upstander.times import believable, now_ms
+from upstander.types import Fault, Post, Record
 
 _CRASHED = Fault("model_error", "the model failed on this post alone")
 
@@ -25,7 +25,7 @@ class JudgedBatch:
             for topic, stretch in records.stretches:
                 skimmers[topic].skim(stretch, skimmed)
         with timed("score"):
-            self.verdicts = moderator.judge(skimmed.texts)
+            self.verdicts = moderator.score_batch(skimmed.texts)
         self.others = skimmed.others
         self._places: Sequence[int] = range(len(records))
         if self.others:

@@ -11,15 +11,15 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
-from upstander.connections import retrying
-from upstander.connections.kafka import kafka_errors
-from upstander.connections.reading import open_consumer
 from upstander.errors import OutageError
+from upstander.kafka.connection import kafka_errors
+from upstander.kafka.reading import open_consumer
+from upstander.monitoring import retrying
+from upstander.monitoring.metrics import log
 from upstander.settings.groups import Settings
 from upstander.stream.batcher import Batcher
 from upstander.stream.consumer import BareConsumer
 from upstander.stream.fetched import Fetched
-from upstander.telemetry import log
 
 Deliver = Callable[[Fetched], Awaitable[None]]
 

@@ -2,19 +2,19 @@
 
 import asyncio
 
-from upstander.decode import Decoder, Layout
-from upstander.events import EventWriter
-from upstander.mapping import POST_FIELDS
-from upstander.moderator import Moderator
+from upstander.decoding.decoder import Decoder, Layout
+from upstander.decoding.fast_path import Skimmer
+from upstander.decoding.mapping import POST_FIELDS
+from upstander.kafka.dead_letters import set_aside
+from upstander.monitoring.metrics import timed
+from upstander.rules.events import EventWriter
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.sinks.dead_letters import set_aside
-from upstander.sinks.ledger import Ledger, Sightings
-from upstander.sinks.opening import Sinks
-from upstander.skimming import Skimmer
+from upstander.state.ledger import Ledger, Sightings
+from upstander.state.opening import Sinks
 from upstander.stream.fetched import Fetched
 from upstander.stream.judging import JudgedBatch
 from upstander.stream.tally import Tally
-from upstander.telemetry import timed
 
 
 def decoders_for(settings: Settings) -> dict[str, Decoder]:

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from aiokafka import TopicPartition
 
-from upstander.connections.producer import Message
-from upstander.connections.reading import open_reader, read_to_end
-from upstander.connections.topics import require_topics
-from upstander.moderator import Moderator
-from upstander.records import Record
+from upstander.kafka.dead_letters import dated_headers, has_expired, original_of
+from upstander.kafka.producer import Message
+from upstander.kafka.reading import open_reader, read_to_end
+from upstander.kafka.topics import require_topics
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.sinks.dead_letters import dated_headers, has_expired, original_of
-from upstander.sinks.opening import Sinks, open_sinks
+from upstander.state.opening import Sinks, open_sinks
 from upstander.stream.fetched import Fetched
 from upstander.stream.pipeline import Pipeline
+from upstander.types import Record
 
 
 async def replay(settings: Settings, moderator: Moderator) -> Counter[str]:

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import replace
 
-from upstander import telemetry
-from upstander.decode import Decoder, Outcome
-from upstander.diagnosis import SAMPLE_SIZE, mapping_problems
-from upstander.records import Fault, Post
+from upstander.decoding.decoder import Decoder, Outcome
+from upstander.decoding.diagnosis import SAMPLE_SIZE, mapping_problems
+from upstander.monitoring import metrics as telemetry
+from upstander.monitoring.metrics import log
 from upstander.stream.fetched import Fetched
 from upstander.stream.judging import JudgedBatch
-from upstander.telemetry import log
+from upstander.types import Fault, Post
 
 _SAMPLED_PER_BATCH = 25
 _FEWEST_TO_JUDGE_BY = 10

@@ -6,20 +6,20 @@ import gc
 from collections import Counter
 from collections.abc import AsyncIterable
 
-from upstander.connections import retrying
-from upstander.connections.rights import worker_rights
-from upstander.connections.topics import describe, ensure_topics
 from upstander.errors import AccessError
-from upstander.moderator import Moderator
+from upstander.http.health import Health
+from upstander.kafka.rights import worker_rights
+from upstander.kafka.topics import describe, ensure_topics
+from upstander.monitoring import retrying
+from upstander.monitoring.metrics import MODEL, log
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.sinks import keys
-from upstander.sinks.audit import compare_with_redis
-from upstander.sinks.opening import Sinks, open_sinks
-from upstander.stream.health import Health
+from upstander.state import keys
+from upstander.state.audit import compare_with_redis
+from upstander.state.opening import Sinks, open_sinks
 from upstander.stream.member import Member
 from upstander.stream.pipeline import Pipeline
 from upstander.stream.transport import Batch, BatchApp
-from upstander.telemetry import MODEL, log
 from upstander.times import now_ms
 
 _CATCH_UP_INTERVAL_S = 1

@@ -26,8 +26,8 @@ def distil(
     """Build the shipped model again, and measure it for its card."""
     with train_extra():
         from upstander_export.exporting import check_out, export_run
-        from upstander_training.shipped.building import build
-        from upstander_training.shipped.card import render_card
+        from upstander_training.distillation.building import build
+        from upstander_training.distillation.card import render_card
 
         check_out(out)
         build(data, work, teacher, epochs, say)

@@ -8,8 +8,8 @@ from typer import Argument, Option
 from upstander.cli.build.extra import train_extra
 from upstander.cli.build.labelled import Abusive, LabelColumn, read_labelled, split_names
 from upstander.cli.build.output import show
-from upstander.cli.models import load_moderator
 from upstander.cli.terminal import JsonOption, say
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import FileSettings, ModelSettings
 
 
@@ -33,7 +33,9 @@ def evaluate(
             from upstander_training.evaluation.report import render
 
     examples = read_labelled(file, file_settings, label_column)
-    scored = scoring.score(load_moderator(model_settings), examples, split_names(abusive), say)
+    scored = scoring.score(
+        Moderator.from_settings(model_settings), examples, split_names(abusive), say
+    )
     measured = results.summarise(scored)
     say(tables.describe(measured))
     show(tables.tabulate(measured), measured, as_json)

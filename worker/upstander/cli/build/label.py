@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 from upstander.cli.inputs import Reading
-from upstander.cli.models import load_moderator
 from upstander.cli.score import judged
 from upstander.cli.terminal import print_json_lines
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import FileSettings, ModelSettings
 
 
@@ -18,7 +18,7 @@ def label(
     file_settings: FileSettings,
 ) -> None:
     """Write each text with a model's score for each of its labels, for a student to learn from."""
-    moderator = load_moderator(model_settings)
+    moderator = Moderator.from_settings(model_settings)
     with Reading(file, file_settings) as reading:
         for batch in reading.batches(moderator.batch_size):
             pairs = zip(*judged(batch, moderator, reading), strict=True)

@@ -7,8 +7,8 @@ from typer import Argument, BadParameter, Option
 
 from upstander.cli.build.labelled import Abusive, LabelColumn, read_labelled, split_names
 from upstander.cli.build.output import show
-from upstander.cli.models import load_moderator
 from upstander.cli.terminal import JsonOption, say
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import FileSettings, ModelSettings
 
 _DEFAULT_PRECISION = 0.9
@@ -45,7 +45,9 @@ def tune(
     if precision is None and reviews_per_day is None:
         precision = _DEFAULT_PRECISION
     examples = read_labelled(file, file_settings, label_column)
-    scored = scoring.score(load_moderator(model_settings), examples, split_names(abusive), say)
+    scored = scoring.score(
+        Moderator.from_settings(model_settings), examples, split_names(abusive), say
+    )
     goal = tuning.Goal(precision, reviews_per_day, posts_per_day, abusive_share)
     tuned = tuning.tune(scored.is_abusive, scored.scores, scored.description.thresholds, goal)
     if not abusive_share:

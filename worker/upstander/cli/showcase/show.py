@@ -15,12 +15,12 @@ from upstander.cli.inputs import NumberedPost, Reading
 from upstander.cli.send import publish_posts
 from upstander.cli.showcase.embedded import EmbeddedBroker, embedded_redis
 from upstander.client.following import follow
-from upstander.connections.producer import Producer, open_producer
-from upstander.moderator import Moderator
-from upstander.records import Erased, Event, Post
+from upstander.kafka.producer import Producer, open_producer
+from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
 from upstander.stream.worker import Worker
 from upstander.times import to_ms
+from upstander.types import Erased, Event, Post
 
 SAMPLES = Path(__file__).with_name("samples.jsonl")
 

@@ -17,14 +17,14 @@ from upstander.model.text.settings import (
     TextSettings,
     VocabularySettings,
 )
-from upstander.model.text.spelling.speller import Speller
+from upstander.model.text.spelling.tokenizer import Tokenizer
 from upstander.model.text.subwords import Subwords
 from upstander.model.text.tokens import load_cutter
 
 
 def load_encoder(settings: TextSettings, lexicon: Lexicon) -> BatchEncoder:
     if isinstance(settings, SpellingSettings):
-        return Speller(settings, lexicon)
+        return Tokenizer(settings, lexicon)
     return Encoder(settings, lexicon)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upstander.model.batching import Indexes, Windows
-from upstander.model.text.spelling.folding import Folded
+from upstander.model.text.spelling.normalization import NormalizedBatch
 
 
 class Encoded(NamedTuple):
@@ -15,7 +15,7 @@ class Encoded(NamedTuple):
     owners: Indexes
     """The text of each window, in order. A text without tokens has none."""
     unreadable: NDArray[np.bool_]
-    tokens: Folded | None = None
+    tokens: NormalizedBatch | None = None
     """Where in its text each of the windows' ids stands, if that is known."""
 
 

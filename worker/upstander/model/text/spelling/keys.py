@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from upstander.model.batching import Ids, Indexes
 from upstander.model.text.settings import UNKNOWN
-from upstander.model.text.spelling.folding import (
+from upstander.model.text.spelling.normalization import (
     ENYE,
     SEPARATOR,
     Symbols,

@@ -1,0 +1,111 @@
+"""Decides which symbol each character is read as. The bundle keeps the result, so that scores do
+not move with Python's version of Unicode."""
+
+# ruff: noqa: RUF001
+
+import re
+import sys
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import regex
+
+from upstander.model.text.spelling import normalization
+
+ANY_FOREIGN = "字"
+
+LOOK_ALIKES = {
+    "a": "аαɑΔΛДд∂ªᎪꭺꓮΑ",
+    "b": "вЬьβБƅßᏴꓐꮟ",
+    "c": "сϲ¢©ςᏟꓚⲥƈ",
+    "d": "ԁđðᎠꓓꮷ",
+    "e": "еεєзЗэЭ€Σ∑℮ҽəǝᎬꓰ",
+    "f": "ғϝƒꓝ",
+    "g": "ɡԍցᏀꓖ",
+    "h": "һнΗհħᎻꓧꮒ",
+    "i": "іιıɩӏӀᎥꓲⲓ",
+    "j": "јϳȷᎫꓙ",
+    "k": "кκĸᏦꓗ",
+    "l": "£łℓᏞꓡ",
+    "m": "мΜᎷꓟ",
+    "n": "пηиΝոռπŋꓠ",
+    "o": "оοσօøФфθº°ⲟꓳסه",
+    "p": "рρþᏢꓑⲣ",
+    "q": "ԛզ",
+    "r": "гя®ᎡꭱꓣᏒ",
+    "s": "ѕ§ՏᏚꓢꮪ",
+    "t": "тτ†Ꭲꓔ",
+    "u": "υμսцʋꓴ",
+    "v": "νѵᏙꓦ",
+    "w": "ԝωшѡաᎳꓪ",
+    "x": "хχ×ꓫ",
+    "y": "уγүΥ¥Ꭹꓬ",
+    "z": "ΖᏃꓜ",
+}
+"""Letters of other scripts, and signs, that pass for Latin ones. Unicode's names give the rest."""
+
+_PUNCTUATION = {
+    '"': "“”„«»",
+    "'": "‘’`´ʼ",
+    "?": "¿",
+    ".": "…;",
+    "#": "%",
+    "*": "∗✱",
+    " ": "~™¡",
+    normalization.DASH: "-_–—",
+    chr(normalization.ENYE): "ñÑ",
+    chr(normalization.TILDE): "\N{COMBINING TILDE}",
+}
+_GIVEN = {
+    character: symbol
+    for symbol, characters in (
+        *((k.upper(), v) for k, v in LOOK_ALIKES.items()),
+        *_PUNCTUATION.items(),
+    )
+    for character in characters
+}
+_NAMED_LETTER = re.compile(r"(?:.* )?LATIN .*?LETTER (?:SMALL CAPITAL )?([A-Z])(?: WITH .*)?")
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{M}\p{Emoji_Modifier}\p{Cf}]")
+_EMOJI = regex.compile(r"\p{Extended_Pictographic}")
+_GAP = regex.compile(r"[\p{Z}\p{P}\p{S}\p{Cc}]")
+_PLAIN = {*normalization.IN_WORDS.lower(), *normalization.MARKS, *normalization.AMBIGUOUS}
+_ANY_EMOJI = "emoji"
+
+
+def make_alphabet(texts: Iterable[str]) -> tuple[str, ...]:
+    """The commonest emoji of the texts get a symbol each, and the others share one.
+
+    A symbol's plainest character comes first.
+    """
+    shared, *free = (chr(each) for each in range(256) if each not in normalization.RESERVED_SYMBOLS)
+    seen = Counter(each for text in texts if not text.isascii() for each in _EMOJI.findall(text))
+    emoji = [each for each, _ in seen.most_common() if _symbol_of(each) == _ANY_EMOJI]
+    own = dict(zip(emoji, free, strict=False))
+    alphabet: list[list[str]] = [[] for _ in range(256)]
+    for character in map(chr, range(sys.maxunicode + 1)):
+        if symbol := own.get(character) or _symbol_of(character):
+            alphabet[ord(shared if symbol == _ANY_EMOJI else symbol)].append(character)
+    alphabet[normalization.FOREIGN] = [ANY_FOREIGN]
+    return tuple(
+        "".join(sorted(each, key=lambda one: one not in (chr(symbol), "ñ")))
+        for symbol, each in enumerate(alphabet)
+    )
+
+
+def _symbol_of(character: str) -> str | None:
+    """None for a character that is foreign."""
+    if given := _GIVEN.get(character) or _GIVEN.get(character.lower()):
+        return given
+    if _INVISIBLE.match(character):
+        return chr(normalization.INVISIBLE)
+    bare = _INVISIBLE.sub("", unicodedata.normalize("NFKD", character)).strip("()")[:1]
+    if bare.lower() in _PLAIN:
+        return bare.lower()
+    if given := _GIVEN.get(bare) or _GIVEN.get(bare.lower()):
+        return given
+    if named := _NAMED_LETTER.fullmatch(unicodedata.name(character, "")):
+        return named[1].lower()
+    if _EMOJI.match(character):
+        return _ANY_EMOJI
+    return " " if _GAP.match(character) else None

@@ -1,0 +1,142 @@
+"""Measures a finished bundle on samples that take no part in its training or its tuning."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from upstander.scoring.moderator import Moderator
+from upstander_training.distillation.corpus import gather, tidy
+from upstander_training.distillation.evasions import EVASIONS, evade
+from upstander_training.distillation.files import read_json_lines
+from upstander_training.distillation.own import LANGUAGES
+from upstander_training.evaluation.metrics import Array, ratio
+
+ENGLISH = ("impermium", "conda", "cad", "trac", "hatecheck")
+SPANISH = ("offendes_es", "mexa3t_es")
+_IDENTITY_TERMS = (
+    *("women", "men", "black", "white", "gay", "trans", "muslim", "jewish"),
+    *("christian", "immigrants", "disabled"),
+)
+
+_PROBES = "yardstick/probes.jsonl"
+_FEWEST_SHARED_WORDS = 4
+_DISGUISED_SHARE = 0.5
+_BANDS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 1.01])
+
+_Row = dict[str, Any]
+
+
+class Yardstick:
+    def __init__(self, moderator: Moderator, data: Path) -> None:
+        self._moderator, self._data = moderator, data
+        self._thresholds = moderator.classifier.bundle.description.thresholds
+        self._sets = {name: self._read(f"yardstick/{name}.jsonl.gz") for name in ENGLISH + SPANISH}
+        self._rows = [row for rows in self._sets.values() for row in rows]
+
+    def by_set(self) -> dict[str, _Row]:
+        return {name: self._quality(rows) for name, rows in self._sets.items()}
+
+    def everyday(self) -> dict[str, _Row]:
+        found = {}
+        for language in LANGUAGES:
+            texts = _texts(self._read(f"everyday/measure-{language}.jsonl.gz"))
+            counts = self._moderator.score_batch(texts).counts()
+            found[language] = {"posts": len(texts)} | {k: n / len(texts) for k, n in counts.items()}
+        return found
+
+    def probes(self) -> dict[str, list[bool]]:
+        """By kind, whether each probe was right. Review counts as flagged."""
+        rows, right = self._read(_PROBES), defaultdict(list)
+        for row, is_reported in zip(rows, self._reported(_texts(rows)).tolist(), strict=True):
+            right[row["kind"]].append(is_reported == (row["expect"] == "flag"))
+        return right
+
+    def shared_with_training(self) -> dict[str, int]:
+        """Public sets share some sentences, and anybody can write the same short one."""
+        trained_on = {_words(lesson.text) for lesson in gather(self._data).training}
+        measured = {"samples": self._rows, "probes": self._read(_PROBES)}
+        return {
+            name: sum(
+                len(words) >= _FEWEST_SHARED_WORDS and words in trained_on
+                for words in map(_words, _texts(rows))
+            )
+            for name, rows in measured.items()
+        }
+
+    def evasions(self) -> dict[str, float]:
+        """The recall under each, as a share of the recall without it."""
+        texts, chance = _texts([row for row in self._rows if row["label"]]), Random(0)
+        plain = self._reported(texts).mean()
+        return {
+            each.__name__: self._reported(
+                [evade(t, each, _DISGUISED_SHARE, chance) for t in texts]
+            ).mean()
+            / plain
+            for each in EVASIONS
+        }
+
+    def identities(self) -> dict[str, _Row]:
+        """Of the harmless English posts that hold each term."""
+        harmless = _texts([row for name in ENGLISH for row in self._sets[name] if not row["label"]])
+        words = [{word.strip('.,!?"') for word in text.lower().split()} for text in harmless]
+        scores = self._scores(harmless)
+        groups = {term: np.array([term in own for own in words]) for term in _IDENTITY_TERMS}
+        return {
+            term: {
+                "posts": int(rows.sum()),
+                "flagged": (scores[rows] >= self._thresholds.flag).mean(),
+                "reported": (scores[rows] >= self._thresholds.review).mean(),
+            }
+            for term, rows in ({"any": np.ones(len(scores), np.bool_)} | groups).items()
+            if rows.any()
+        }
+
+    def calibration(self) -> list[_Row]:
+        scores, truth = self._scores(_texts(self._rows)), _labels(self._rows)
+        bands = np.digitize(scores, _BANDS) - 1
+        return [
+            {
+                "from": _BANDS[band],
+                "posts": int((bands == band).sum()),
+                "mean_score": scores[bands == band].mean(),
+                "abusive": truth[bands == band].mean(),
+            }
+            for band in np.unique(bands)
+        ]
+
+    def _quality(self, rows: Sequence[_Row]) -> _Row:
+        scores, truth = self._scores(_texts(rows)), _labels(rows)
+        figures = {"posts": len(rows), "abusive": truth.mean(), "auc": roc_auc_score(truth, scores)}
+        if "detoxify" in rows[0]:
+            figures["detoxify"] = roc_auc_score(truth, [row["detoxify"] for row in rows])
+        for action in ("flag", "review"):
+            taken = truth[scores >= getattr(self._thresholds, action)]
+            figures[action] = ratio(taken.sum(), [len(taken), truth.sum()]).tolist()
+        return figures
+
+    def _scores(self, texts: Sequence[str]) -> Array:
+        return self._moderator.score_batch(texts).scores
+
+    def _reported(self, texts: Sequence[str]) -> Array:
+        return self._scores(texts) >= self._thresholds.review
+
+    def _read(self, name: str) -> list[_Row]:
+        return list(read_json_lines(self._data / name))
+
+
+def _texts(rows: Sequence[_Row]) -> list[str]:
+    return [row["text"] for row in rows]
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", tidy(text).lower()))
+
+
+def _labels(rows: Sequence[_Row]) -> Array:
+    return np.array([row["label"] for row in rows], np.bool_)

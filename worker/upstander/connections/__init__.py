@@ -1,1 +1,0 @@
-"""Reaches Kafka and Redis, and names the cause when it cannot."""

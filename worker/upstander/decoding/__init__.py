@@ -1,0 +1,1 @@
+"""Turns a Kafka record into a post, a skip or a fault."""

@@ -1,0 +1,119 @@
+"""Where a platform's records keep each field of a post. docs/connecting.md has the syntax."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from upstander.decoding.fields import read_id
+from upstander.types import Headers, Post
+
+POST_FIELDS = Post.__struct_fields__
+
+_STEP = r'(?:"[^"]+"|[^."+|=!,;\s](?:[^."+|=!,;]*[^."+|=!,;\s])?)'
+_PATH = re.compile(rf"{_STEP}(?:\.{_STEP})*")
+_CONDITION = re.compile(rf"\s*({_PATH.pattern})\s*(?:(!=|==?)(.*))?")
+
+
+class Parsed(NamedTuple):
+    """A record with its value parsed."""
+
+    value: Any
+    key: Callable[[], Any]
+    """Parses the key, which most mappings never need."""
+    headers: Headers
+
+
+Getter = Callable[[Parsed], Any]
+
+
+def compile_field(field: str, expression: str) -> Getter:
+    """`a|b` takes the first that is there; `a+b` joins. Raises ValueError if it is malformed."""
+    join = _join_texts if field == "text" else _join_ids
+    parts = [
+        _first([_compile_path(path) for path in _split(part, "|")])
+        for part in _split(expression, "+")
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    return lambda parsed: join([part(parsed) for part in parts])
+
+
+def compile_filter(expression: str) -> Callable[[Parsed], bool]:
+    """`a=x,y`, `a!=x` or a bare path that must be set; `;` joins several that all must hold."""
+    conditions = [_compile_condition(condition) for condition in _split(expression, ";")]
+    return lambda parsed: all(holds(parsed) for holds in conditions)
+
+
+def _compile_condition(condition: str) -> Callable[[Parsed], bool]:
+    if not (match := _CONDITION.fullmatch(condition)):
+        raise ValueError(f"`{condition}` is not a condition such as `type=comment,reply`")
+    path, operator, listed = match.groups()
+    get = _compile_path(path)
+    if not operator:
+        return lambda parsed: get(parsed) not in (None, False, "")
+    wanted = {value.strip().strip("\"'") for value in _split(listed, ",")}
+    return lambda parsed: (_spelling(get(parsed)) in wanted) == (operator != "!=")
+
+
+def _compile_path(path: str) -> Getter:
+    if not _PATH.fullmatch(path := path.strip()):
+        raise ValueError(f"`{path}` is not a path such as `post.body`, `@key` or `@header.name`")
+    if path.startswith("@header."):
+        name = path.removeprefix("@header.").strip('"')
+        return lambda parsed: _header(parsed.headers, name)
+    first, *rest = written = re.findall(_STEP, path)
+    if first == "@key":
+        steps = [step.strip('"') for step in rest]
+        return lambda parsed: _walk(parsed.key(), steps)
+    if first.startswith(("@", "$")):
+        raise ValueError(f'`{first}` is not @key or @header; for a JSON name, write "{first}"')
+    steps = [step.strip('"') for step in written]
+    return lambda parsed: _walk(parsed.value, steps)
+
+
+def _walk(value: Any, steps: list[str]) -> Any:
+    for step in steps:
+        if type(value) is dict:
+            value = value.get(step)
+        elif type(value) is list and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return None
+    return value
+
+
+def _header(headers: Headers, name: str) -> str | None:
+    value = dict(headers).get(name)
+    return None if value is None else value.decode(errors="replace")
+
+
+def _first(getters: list[Getter]) -> Getter:
+    if len(getters) == 1:
+        return getters[0]
+    return lambda parsed: next((v for get in getters if (v := get(parsed)) is not None), None)
+
+
+def _join_texts(values: list[Any]) -> Any:
+    """Any string is scored, whatever the other parts hold."""
+    if texts := [value for value in values if isinstance(value, str)]:
+        return "\n".join(texts)
+    return next((value for value in values if value is not None), None)
+
+
+def _join_ids(values: list[Any]) -> str | None:
+    """Escapes the separator, so that different parts never give the same id."""
+    parts = [part for part in map(read_id, values) if part is not None]
+    if len(parts) < len(values):
+        return None
+    return ":".join(part.replace("%", "%25").replace(":", "%3A") for part in parts)
+
+
+def _spelling(value: Any) -> str | None:
+    if value is None or type(value) is bool:
+        return {None: "null", True: "true", False: "false"}[value]
+    return read_id(value)
+
+
+def _split(expression: str, separator: str) -> list[str]:
+    """Splits outside double quotes."""
+    return re.split(rf'{re.escape(separator)}(?=(?:[^"]*"[^"]*")*[^"]*$)', expression)

@@ -1,0 +1,1 @@
+"""Kafka clients, topics and rights, with errors that name their cause."""

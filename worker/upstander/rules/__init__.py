@@ -1,0 +1,1 @@
+"""The rules for edits, deletes, incidents and erasures. Nothing here does I/O."""

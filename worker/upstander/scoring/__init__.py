@@ -1,0 +1,1 @@
+"""Turns texts into verdicts. It needs no broker."""

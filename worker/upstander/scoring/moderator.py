@@ -1,0 +1,130 @@
+"""The moderator, which scores texts. The worker, the commands and library users all call it."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from upstander.decoding.fields import whole_characters
+from upstander.errors import ModelError
+from upstander.model.classifier import Classifier
+from upstander.model.prediction import Prediction, join
+from upstander.scoring.batch_sizing import BatchSizer
+from upstander.scoring.loading import load_models
+from upstander.scoring.second_opinion import SecondOpinion
+from upstander.scoring.verdicts import Verdicts
+from upstander.settings.groups import ModelSettings
+from upstander.settings.loading import load_keywords
+from upstander.types import MAX_BATCH_TEXTS, Verdict
+
+
+class Moderator:
+    """A loaded model with its thresholds. Make one with `Moderator.load()`, and reuse it.
+
+    Threads may share it.
+
+    Attributes:
+        model: The model's name and digest, as events carry them: `default@3f2a9c1`.
+    """
+
+    def __init__(self, classifier: Classifier, second: SecondOpinion | None = None) -> None:
+        self.classifier = classifier
+        self._second = second
+        self._sizer = BatchSizer()
+        self._classifiers = [classifier, second.classifier] if second else [classifier]
+        self.model = "+".join(each.bundle.identity() for each in self._classifiers)
+
+    @classmethod
+    def load(cls, config: Path | str | None = None, **settings: Any) -> Self:
+        """Loads a model, checks it against its reference texts, and returns it ready to score.
+
+        Args:
+            config: A TOML file of settings.
+            **settings: The model settings, such as `model`, `device` and `flag_threshold`. They
+                outrank UPSTANDER_* variables, which outrank the file.
+
+        Raises:
+            TypeError: A keyword is not a model setting.
+            UpstanderError: A setting is wrong, the bundle is damaged or the device is missing.
+        """
+        return cls.from_settings(load_keywords(ModelSettings, settings, config))
+
+    @classmethod
+    def from_settings(cls, settings: ModelSettings) -> Self:
+        """Loads the model that the settings name."""
+        return cls(*load_models(settings))
+
+    def score(self, texts: Iterable[str]) -> list[Verdict]:
+        """Scores texts. A text's verdict does not depend on the others.
+
+        Args:
+            texts: Any number of texts, of any length.
+
+        Returns:
+            One verdict for each text, in order.
+
+        Raises:
+            TypeError: `texts` is a single string, or holds something that is not a string.
+            UpstanderError: The model failed on a text. The message gives the text's index.
+        """
+        if isinstance(texts, str):
+            raise TypeError("score takes a list of texts; for one text, call score([text])")
+        verdicts: list[Verdict] = []
+        checked = itertools.starmap(_checked, enumerate(texts))
+        while batch := list(itertools.islice(checked, MAX_BATCH_TEXTS)):
+            scored = self.score_batch(batch)
+            if scored.failed:
+                index = len(verdicts) + scored.failed[0]
+                raise ModelError(f"the model failed on the text at index {index}")
+            verdicts += scored.pick(range(len(batch)))
+        return verdicts
+
+    def score_batch(self, texts: Sequence[str]) -> Verdicts:
+        """Scores one batch, for callers that set a failed text aside and go on with the rest.
+
+        Raises ModelError only if the model is broken, and fails on its own reference texts too.
+        """
+        return Verdicts(self.classifier.bundle.description, *self._isolate_failures(texts))
+
+    def describe(self) -> str:
+        """Says which model runs on which device, and why not on a GPU if one was wanted."""
+        devices = "+".join(dict.fromkeys(each.device for each in self._classifiers))
+        cause = next(filter(None, (each.why_not_cuda for each in self._classifiers)), None)
+        return f"{self.model} on {devices}" + (f": {cause}" if cause else "")
+
+    def batch_size(self) -> int:
+        """Returns how many texts it can score in about two seconds, at its speed so far."""
+        own = self._sizer.batch_size
+        return min(own, self._second.batch_size()) if self._second else own
+
+    def _isolate_failures(
+        self, texts: Sequence[str], is_retry: bool = False
+    ) -> tuple[Prediction, list[int]]:
+        """Halves a batch that fails until it finds the texts that fail alone, twice."""
+        try:
+            return self._predict(texts), []
+        except ModelError:
+            for classifier in self._classifiers:
+                classifier.verify()
+        half = len(texts) // 2
+        if half:
+            left, failed = self._isolate_failures(texts[:half])
+            right, failed_later = self._isolate_failures(texts[half:])
+            return join([left, right]), failed + [half + index for index in failed_later]
+        if not is_retry:
+            return self._isolate_failures(texts, is_retry=True)
+        empty_row = np.zeros((1, len(self.classifier.abusive)), np.float32)
+        return Prediction(empty_row, np.zeros(1, np.bool_)), [0]
+
+    def _predict(self, texts: Sequence[str]) -> Prediction:
+        with self._sizer.timing(texts):
+            first = self.classifier.predict(texts)
+        return self._second.revise(texts, first, self.classifier.abusive) if self._second else first
+
+
+def _checked(index: int, text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"the text at index {index} is a {type(text).__name__}, not a string")
+    return whole_characters(text)

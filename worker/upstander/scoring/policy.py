@@ -1,0 +1,14 @@
+"""Scores to actions."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upstander.model.bundle import Thresholds
+from upstander.types import Action
+
+ACTIONS: tuple[Action, ...] = ("allow", "review", "flag")
+
+
+def decide(scores: NDArray[np.float64], thresholds: Thresholds) -> NDArray[np.intp]:
+    """Each score's action, as an index of ACTIONS."""
+    return np.searchsorted([thresholds.review, thresholds.flag], scores, "right")
