@@ -1,26 +1,41 @@
 """Files as people and spreadsheets save them."""
 
 import bz2
+import csv
 import gzip
+import io
 import lzma
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from upstander.errors import UpstanderError
-from upstander.files.lines import MAX_LINE_CHARS
+from upstander.files.headers import Header
+from upstander.files.lines import MAX_LINE_CHARS, Line
 from upstander.files.rows import BadRow, InputFile, Row, read_rows
+from upstander.files.tables import read_cells
 
 CSV = 'id,text\n1,"Hello, ""José"""\n2,second\n'
 JSONL = '{"id": "1", "text": "Hello, \\"José\\""}\n{"id": "2", "text": "second"}\n'
 FIELDS = [{"id": "1", "text": 'Hello, "José"'}, {"id": "2", "text": "second"}]
 
 
+def texts(rows):
+    return [row.fields["text"] for row in rows]
+
+
 @pytest.fixture
-def read(tmp_path):
-    def rows_of(content, name="posts.csv", **said):
+def notes():
+    return []
+
+
+@pytest.fixture
+def read(tmp_path, notes):
+    def rows_of(content, name="posts.csv", required=(), **said):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_rows(InputFile(path, **said)))
+        return list(read_rows(InputFile(path, **said), notes.append, required))
 
     return rows_of
 
@@ -70,8 +85,102 @@ def test_quotes_in_two_rows_of_an_unquoted_tsv_do_not_merge_them(read):
     assert [row.fields["text"] for row in rows] == ['"so he said', "plain", 'the end"']
 
 
-def test_an_id_that_a_spreadsheet_rounded_is_dropped(read):
-    assert read("id,text\n5.74949E+17,hi\n")[0].fields["id"] == ""
+@pytest.mark.parametrize("rounded", ["5.74949E+17", "5,74949E+17", "1.3123456789012346e+18"])
+def test_a_rounded_id_is_dropped_and_that_is_said_once(read, notes, rounded):
+    rows = read(f"id;text\n{rounded};hi\n{rounded};ho\n")
+    assert [row.fields["id"] for row in rows] == ["", ""]
+    assert ["line 2" in note and "rounded" in note for note in notes] == [True]
+
+
+@pytest.mark.parametrize(
+    "first", ["nice,post", "good;Comment", "my|text", "toxic,comment", "message,deleted", "post"]
+)
+def test_a_first_line_that_may_be_a_post_or_a_header_is_refused(read, first):
+    content = f"{first}\nyou ugly moron,lol\n"
+    with pytest.raises(UpstanderError, match=r"line 1.*--format csv.*--format text"):
+        read(content, "posts.txt")
+    assert texts(read(content, "posts.txt", format="text")) == [first, "you ugly moron,lol"]
+
+
+@pytest.mark.parametrize(
+    "header", ["id,post", "User,Comment", "posted_by,body", ",text", "nice\tpost", "id, text"]
+)
+def test_a_clear_header_makes_a_table_of_a_file_with_any_name(read, notes, header):
+    delimiter = "\t" if "\t" in header else ","
+    assert texts(read(f"{header}\n1{delimiter}hello\n", "export")) == ["hello"]
+    assert "as a table" in notes[0]
+
+
+def test_a_file_that_must_have_labels_is_never_plain_text(read):
+    rows = read("toxic,comment\n1,hello\n", "export", required=["label"])
+    assert rows == [Row(2, {"text": "hello", "label": "1"})]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("text\nfirst\ntoxic,comment\nlast\n", ["first", "toxic,comment", "last"]),
+        ("comment\nfirst\ntoxic,comment\ncomment\n", ["first", "toxic,comment", "comment"]),
+        ("user,text\nann,first\nid,post\nbob,last\n", ["first", "post", "last"]),
+    ],
+)
+def test_a_post_that_looks_like_a_header_costs_no_row(read, content, expected):
+    assert texts(read(content)) == expected
+
+
+@pytest.mark.parametrize(
+    "titles", ["Comment\nMarch\n", "Comment,,\n\nMarch,,\n", "Exported,Post\nA,B\n"]
+)
+def test_the_lines_above_a_header_are_reported(read, notes, titles):
+    assert texts(read(f"{titles}id,text\n1,hello\n")) == ["hello"]
+    assert "lines above it are not read" in notes[0]
+
+
+def test_text_that_spilled_into_unnamed_columns_is_a_bad_row(read):
+    whole, cut = read("id,text,,\n1,hello,,\n2,well,you moron,\n")
+    assert whole.fields["text"] == "hello"
+    assert "put quotes around" in cut.cause
+
+
+def test_two_text_columns_of_one_name_are_refused(read):
+    with pytest.raises(UpstanderError, match="two columns are called `text`"):
+        read("id,text,Text\n1,hello,you moron\n")
+
+
+class CountedLine:
+    """A line that counts how often its text is read."""
+
+    reads, number, problem = 0, 0, None
+
+    def __init__(self, text):
+        self._text = text
+
+    @property
+    def text(self):
+        self.reads += 1
+        return self._text
+
+
+@pytest.mark.parametrize("last", ["", '1,"b"\n', 'end",b,c\n'])
+def test_stray_quotes_cost_a_few_reads_of_each_line(last):
+    lines = [CountedLine(text) for text in ['1 a 5","b\n'] * 300 + [last] if text]
+    assert len(list(read_cells(iter(lines), Header(1, ",", ["id", "text"], 1)))) == len(lines)
+    assert max(line.reads for line in lines) < 10
+
+
+def test_a_stray_quote_does_not_pull_the_whole_file_into_memory():
+    lines = (Line(n, f'{"a" * 2**20}","b\n') for n in range(100))
+    next(read_cells(lines, Header(1, ",", ["id", "text"], 1)))
+    assert next(lines).number < 12
+
+
+@given(st.lists(st.text('ab,"\n', max_size=8).map("<{}>".format), max_size=5))
+def test_well_quoted_rows_after_a_stray_quote_are_read_whole(posts):
+    written = io.StringIO()
+    csv.writer(written, lineterminator="\n").writerows(enumerate(posts))
+    lines = enumerate(f'x,"stray\n{written.getvalue()}'.splitlines(keepends=True))
+    rows = read_cells((Line(*each) for each in lines), Header(1, ",", ["id", "text"], 1))
+    assert [row.values[1] for row in rows] == ['"stray', *posts]
 
 
 @pytest.mark.parametrize(

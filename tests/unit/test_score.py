@@ -5,8 +5,12 @@ import pty
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.posts import ABUSIVE, CLEAN
 from tests.support.processes import json_lines, upstander
+from upstander.cli.inputs import Reading
+from upstander.settings.groups import FileSettings
 
 
 def test_wordless_and_foreign_texts_beside_an_insult():
@@ -34,10 +38,34 @@ def test_a_missing_file_is_one_line(tmp_path):
     assert "No such file" in upstander("score", tmp_path / "gone.csv", status=1).stderr
 
 
-def test_a_pipe_is_answered_while_it_is_still_open():
+@pytest.mark.parametrize("text", ["you are an idiot", "you idiot " * 50], ids=["short", "long"])
+def test_a_text_in_place_of_a_file_is_pointed_to_its_option(text):
+    assert "--text" in upstander("score", text, status=1).stderr
+
+
+def test_a_pipe_whose_first_post_looks_like_a_header_is_not_cut():
+    done = upstander("score", stdin="nice,post\nyou ugly moron,lol\n", status=1)
+    assert (done.stdout, "--format text" in done.stderr) == ("", True)
+
+
+def test_a_row_without_an_id_never_becomes_an_edit_of_another(tmp_path):
+    (tmp_path / "posts.csv").write_text("id,text\n2,first\n,second\n")
+    [batch] = Reading(tmp_path / "posts.csv", FileSettings()).batches()
+    assert [item.with_id().post.id for item in batch] == ["2", "row-2"]
+
+
+def test_times_that_cannot_be_read_are_reported_once(tmp_path, capsys):
+    (tmp_path / "posts.csv").write_text("text,created_at\na,\nb,1/2/2027 6:00\nc,1/2/2027 7:00\n")
+    [batch] = Reading(tmp_path / "posts.csv", FileSettings()).batches()
+    [note] = capsys.readouterr().err.splitlines()
+    assert (len(batch), "line 3: created_at" in note) == (3, True)
+
+
+@pytest.mark.parametrize("sent", [ABUSIVE, f'id,text\n1,"{ABUSIVE}"'], ids=["text", "csv"])
+def test_a_pipe_is_answered_while_it_is_still_open(sent):
     command = [sys.executable, "-m", "upstander", "score", "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
-        print(ABUSIVE, file=run.stdin, flush=True)
+        print(sent, file=run.stdin, flush=True)
         assert json_lines(run.stdout.readline())[0]["action"] == "flag"
     assert run.returncode == 0
 

@@ -1,4 +1,4 @@
-"""What every command that reads a file shares: its options, progress and bad-row reports."""
+"""Reads a file of posts for a command, in batches, and reports progress and bad rows."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,26 +19,32 @@ from upstander.settings.groups import FileSettings
 from upstander.types import MAX_BATCH_TEXTS, Fault, Post
 
 _BAD_ROWS_NAMED = 100
-_ROWS_BETWEEN_LOOKS = 64  # At the clock.
+_ROWS_PER_CLOCK_READ = 64
 _BATCH_CHARS = 2**21
 
 
 class NumberedPost(Struct, frozen=True, gc=False):
+    """A post, with its position among the file's rows (from 1) and the line that it starts on."""
+
     position: int
-    """Among the file's rows, from 1."""
     line: int
     post: Post
 
     @property
     def id(self) -> str:
+        """The id that its result is shown with."""
         return self.post.id or str(self.position)
 
     def with_id(self) -> "NumberedPost":
-        return replace(self, post=replace(self.post, id=self.id))
+        """Gives the post an id if it has none. A bare number could be the id of another row."""
+        return replace(self, post=replace(self.post, id=self.post.id or f"row-{self.position}"))
 
 
 class Reading:
-    """One pass over a file. On leaving, bad rows become exit status 1, unless `tolerant`."""
+    """One pass over a file, used in a `with` block.
+
+    If any row was bad, the command exits with status 1 when the block ends, unless `tolerant`.
+    """
 
     def __init__(
         self,
@@ -67,14 +73,15 @@ class Reading:
                 raise typer.Exit(1)
 
     def rows(self, required: Sequence[str] = ()) -> Iterator[Row]:
+        """Streams the rows that can be read, and reports the others."""
         progress = Progress(say, "rows read")
-        for row in read_rows(self._file, required):
+        for row in read_rows(self._file, say, required):
             self._rows += 1
             if isinstance(row, BadRow):
                 self.reject(row)
             else:
                 yield row
-            if not self._rows % _ROWS_BETWEEN_LOOKS:
+            if not self._rows % _ROWS_PER_CLOCK_READ:
                 progress.reach(self._rows)
         if not self._rows:
             say(f"{self._file.path} has no rows")
@@ -82,9 +89,10 @@ class Reading:
     def batches(
         self, size: Callable[[], int] = lambda: MAX_BATCH_TEXTS
     ) -> Iterator[list[NumberedPost]]:
-        """Posts in order. A file that breaks off gives those before the break, and then raises.
+        """Streams the posts in batches of at most `size()`.
 
-        While a pipe is quiet, a batch comes at once with what there is, which may be nothing.
+        When a pipe pauses, the batch so far is yielded at once, even if it is empty. If the file
+        is damaged, the posts before the damage are yielded, and then the error is raised.
         """
         posts = with_pauses(self._posts()) if self._file.path == STDIN else self._posts()
         batch: list[NumberedPost] = []
@@ -104,14 +112,22 @@ class Reading:
 
     def _posts(self) -> Iterator[NumberedPost]:
         text_column = self._file.columns.get("text", "text")
+        has_bad_time = False
         for row in self.rows():
             post = make_post(row.fields, text_column)
             if isinstance(post, Fault):
                 self.reject(BadRow(row.line, post.detail))
-            else:
-                yield NumberedPost(self._rows, row.line, post)
+                continue
+            if post.created_at is None and row.fields.get("created_at") and not has_bad_time:
+                has_bad_time = True
+                say(
+                    f"{self._file.path}, line {row.line}: created_at is not ISO 8601 or Unix time, "
+                    "so it and others like it are ignored"
+                )
+            yield NumberedPost(self._rows, row.line, post)
 
     def reject(self, row: BadRow) -> None:
+        """Counts a bad row, and names it on stderr unless there have been too many."""
         self._bad_rows += 1
         if self._bad_rows <= _BAD_ROWS_NAMED:
             say(f"{self._file.path}, line {row.line}: {row.cause}")

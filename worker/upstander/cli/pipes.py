@@ -1,4 +1,4 @@
-"""Lets a command act on what a slow pipe has given so far."""
+"""Reads a pipe in a thread, so that a command can work on what has arrived while it waits."""
 
 import queue
 import threading
@@ -12,7 +12,7 @@ _READ_AHEAD = 256
 
 
 def with_pauses(items: Iterator[T]) -> Iterator[T | None]:
-    """The items, with a None whenever the next is slow to come."""
+    """Yields the items, and also None each time that the next item is slow to arrive."""
     arrivals: queue.Queue[T | Exception] = queue.Queue(_READ_AHEAD)
 
     def pump() -> None:

@@ -1,5 +1,6 @@
-"""`upstander score`: verdicts for a file or one text, with no broker."""
+"""`upstander score`: scores a file of posts or a few texts. It needs no broker."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from typer import Argument, BadParameter, Option
 from upstander.cli import terminal
 from upstander.cli.inputs import NumberedPost, Reading
 from upstander.decoding.fields import whole_characters
+from upstander.errors import UpstanderError
 from upstander.files.lines import STDIN
 from upstander.files.rows import BadRow
 from upstander.scoring.moderator import Moderator
@@ -34,6 +36,12 @@ def score(
     """Score posts, in order: a table on a terminal, JSON Lines when piped."""
     if (file and text) or (not file and not text and sys.stdin.isatty()):
         raise BadParameter("give either a FILE or --text")
+    # Unlike Path.exists, this does not raise on a text that is too long to be a file's name.
+    if file and file != STDIN and not os.path.exists(file):  # noqa: PTH110
+        raise UpstanderError(
+            f"No such file: {terminal.inert(str(file))}. "
+            'To score a text, use --text: upstander score --text "..."'
+        )
     moderator = Moderator.from_settings(model_settings)
     terminal.say(moderator.describe())
     if not terminal.wants_json():
@@ -47,9 +55,10 @@ def score(
 def judged(
     batch: list[NumberedPost], moderator: Moderator, reading: Reading
 ) -> tuple[list[NumberedPost], list[Any]]:
-    """A text that the model fails on is left out, as a bad row."""
+    """Returns the posts and their results. A post that the model fails on is a bad row."""
     verdicts = moderator.score_batch([item.post.text for item in batch])
-    for index in (failed := verdicts.failed):
+    failed = verdicts.failed
+    for index in failed:
         reading.reject(BadRow(batch[index].line, "the model failed on this text"))
     indexes = [index for index in range(len(batch)) if index not in failed]
     kept = [batch[index] for index in indexes] if failed else batch

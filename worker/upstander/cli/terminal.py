@@ -1,4 +1,4 @@
-"""Output for people. Results go to stdout; everything else goes to stderr."""
+"""Prints to the terminal. Results go to stdout, and messages go to stderr."""
 
 import errno
 import sys
@@ -12,13 +12,13 @@ from rich.text import Text
 from typer import Option
 
 JsonOption = Annotated[
-    bool | None, Option("--json/--table", help="By default, a table on a terminal and else JSON.")
+    bool | None, Option("--json/--table", help="By default, a table; JSON when piped.")
 ]
 
 
 class _Results(Console):
     def on_broken_pipe(self) -> None:
-        """Rich would exit on the spot, from inside whichever task was printing."""
+        """Raises the error. By default Rich exits at once, from whichever task was printing."""
         raise BrokenPipeError(errno.EPIPE, "Broken pipe")
 
 
@@ -38,17 +38,18 @@ _encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def say(message: str) -> None:
+    """Prints a message on stderr."""
     err.print(message, soft_wrap=True)
 
 
 def inert(text: str) -> str:
-    """A user's text as one short line that cannot move the cursor or reorder its neighbours."""
+    """Makes a user's text safe to print: one short line, with no control characters."""
     shown = _CONTROLS.sub(" ", text[:_LONGEST_SHOWN])
     return shown + "…" if len(text) > _LONGEST_SHOWN else shown
 
 
 def wants_json(asked: bool | None = None) -> bool:
-    """What was asked for, or else JSON unless the results go to a terminal."""
+    """Returns the user's choice. With none, output is JSON unless stdout is a terminal."""
     return not sys.stdout.isatty() if asked is None else asked
 
 
@@ -65,7 +66,7 @@ def print_heading() -> None:
 
 
 def print_row(action: str, score: float | None, post_id: str, text: str) -> None:
-    """One row of a table that streams, so its columns have fixed widths."""
+    """Prints one row. The columns have fixed widths, because later rows are not yet known."""
     row = Text.assemble(
         (f"{action:<11}", _ACTION_STYLES.get(action, "dim")),
         " " * 7 if score is None else f"{score:<7.2f}",

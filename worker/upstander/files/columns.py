@@ -1,5 +1,6 @@
-"""Which column of a user's file holds which field."""
+"""Matches the column names in a user's file to the fields of a post."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import regex
@@ -15,32 +16,51 @@ _USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "label": ("label", "oh_label", "labels", "class", "is_bullying", "toxic"),
     "id": ("id", "post_id", "comment_id", "tweet_id", "message_id"),
 }
-_DECORATION = regex.compile(r"[\s_\-\p{Cf}]+")
+# Names that tables often have, and that a post hardly ever puts beside "comment" or "post".
+_TYPICAL_NAME = re.compile(
+    r"(post|comment|tweet|message|author|user|target|thread)?id|index|labels?|revision"
+    r"|user(name)?|author|sender|name|usuario|autor|date|time(stamp)?|created(at)?|fecha"
+    r"|lang(uage)?|category|type|source|title|url|score"
+)
+_SNAKE_CASE = re.compile(r"[a-z]+(_[a-z]+)+")
+_IGNORED_IN_NAMES = regex.compile(r"[\s_\-\p{Cf}]+")
 
 
 class Columns:
-    """Ignores case, spaces and underscores in names. A chosen name replaces the usual ones."""
+    """Finds fields by column name. Case, spaces and underscores in names are ignored.
+
+    Attributes:
+        chosen: The column that the user named for a field. It replaces the field's usual names.
+    """
 
     def __init__(self, chosen: Mapping[str, str]) -> None:
         self.chosen = chosen
         names = _USUAL_NAMES | {field: (name,) for field, name in chosen.items()}
-        self._candidates = {field: list(map(_plain, usual)) for field, usual in names.items()}
+        self._candidates = {field: list(map(normalize, usual)) for field, usual in names.items()}
 
     def match(self, header: Iterable[str]) -> dict[str, int]:
-        """The position of each field that the header has."""
-        plain = list(map(_plain, header))
+        """Returns the position of each field that the header has."""
+        names = list(map(normalize, header))
         found = {}
         for field, candidates in self._candidates.items():
-            if name := next((name for name in candidates if name in plain), None):
-                found[field] = plain.index(name)
+            present = [name for name in candidates if name in names]
+            if present:
+                found[field] = names.index(present[0])
         return found
 
     def missing(self, field: str) -> str:
+        """Returns the error message for a file that has no column for the field."""
         if field in self.chosen:
             return f"no column is called `{self.chosen[field]}`"
         usual = ", ".join(_USUAL_NAMES[field][:4])
         return f"no {field} column ({usual}, ...): name it with --{field}-column"
 
 
-def _plain(name: str) -> str:
-    return _DECORATION.sub("", name).casefold()
+def is_typical_name(name: str) -> bool:
+    """Tells a column's name, such as `user` or `posted_by`, from a word that starts a post."""
+    return bool(_TYPICAL_NAME.fullmatch(normalize(name)) or _SNAKE_CASE.fullmatch(name.lower()))
+
+
+def normalize(name: str) -> str:
+    """Returns a column's name in the form in which names are compared."""
+    return _IGNORED_IN_NAMES.sub("", name).casefold()

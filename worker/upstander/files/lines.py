@@ -1,4 +1,4 @@
-"""A file's numbered lines, whatever its compression and line endings."""
+"""Reads a file as numbered lines, whatever its compression and line endings."""
 
 import io
 import json
@@ -19,9 +19,10 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 class Line(Struct, frozen=True, gc=False):
+    """One line of a file. Its text includes the line ending."""
+
     number: int
     text: str
-    """With its line ending."""
     problem: str | None = None
 
 
@@ -47,7 +48,8 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[Line]:
                 elif text.isascii():
                     yield Line(number, text)
                 else:
-                    yield Line(number, text.removeprefix("\ufeff"), _undecoded(text, encoding))
+                    problem = _encoding_problem(text, encoding)
+                    yield Line(number, text.removeprefix("\ufeff"), problem)
     except UpstanderError:
         raise
     except Exception as error:  # Each decompressor has errors of its own.
@@ -56,7 +58,8 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[Line]:
         raise UpstanderError(f"cannot read {place}: {cause}") from error
 
 
-def _undecoded(text: str, encoding: str) -> str | None:
+def _encoding_problem(text: str, encoding: str) -> str | None:
+    """Returns the problem if the line holds bytes that are not valid in the encoding."""
     try:
         text.encode()
     except UnicodeEncodeError:

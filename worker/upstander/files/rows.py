@@ -1,4 +1,4 @@
-"""The one reader of users' files: any supported form in, rows of named fields out."""
+"""Reads a user's file, in any supported format, as rows of named fields."""
 
 import functools
 import itertools
@@ -12,9 +12,11 @@ from msgspec import Struct
 
 from upstander.decoding.fields import parse_object
 from upstander.errors import UpstanderError
-from upstander.files.columns import Columns
+from upstander.files.columns import Columns, normalize
+from upstander.files.headers import Header, find_header
 from upstander.files.lines import Line, read_lines
-from upstander.files.tables import find_header, read_cells
+from upstander.files.tables import Cells, read_cells
+from upstander.monitoring.progress import Say
 from upstander.types import Fault
 
 Format = Literal["jsonl", "csv", "tsv", "text"]
@@ -26,18 +28,22 @@ _BY_SUFFIX: dict[str, Format] = {
     ".csv": "csv",
     ".tsv": "tsv",
 }
-_HEADER_SEARCH_LINES = 20
-_MANGLED_ID = regex.compile(r"(\d+)[.,]0|\d(?:[.,]\d{1,5})?E\+\d+")
+_MAX_TITLE_LINES = 20
+_ID_AS_FLOAT = regex.compile(r"(?P<whole>\d+)[.,]0|\d(?:[.,]\d+)?[Ee]\+[1-9]\d+")
 _JSON_OBJECT = regex.compile(r'\s*\{\s*"[^"]*"\s*:')
 _JSON_DOCUMENT = regex.compile(r"\s*(\{\s*$|\[\s*($|\{))")
 
 
 class Row(Struct, frozen=True, gc=False):
+    """A row's values by field name, and the line on which it starts."""
+
     line: int
     fields: dict[str, Any]
 
 
 class BadRow(NamedTuple):
+    """A row that cannot be used. The cause never quotes it."""
+
     line: int
     cause: str
 
@@ -52,38 +58,65 @@ class InputFile:
     columns: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_rows(file: InputFile, required: Sequence[str] = ()) -> Iterator[Row | BadRow]:
-    """Streams the rows in order. Raises only when the file as a whole cannot be understood."""
-    lines = itertools.dropwhile(_is_blank, read_lines(file.path, file.encoding))
-    head = list(itertools.islice(lines, 1))
-    if not head:
+def read_rows(file: InputFile, say: Say, required: Sequence[str] = ()) -> Iterator[Row | BadRow]:
+    """Streams the rows in order. Raises only when the file as a whole cannot be understood.
+
+    Args:
+        file: The file to read.
+        say: Tells the user what was guessed about a table, or left out of it.
+        required: The fields, besides the text, that a table must have columns for.
+    """
+    lines: Iterator[Line] = itertools.dropwhile(_is_blank, read_lines(file.path, file.encoding))
+    first = next(lines, None)
+    if first is None:
         return
+    lines = itertools.chain([first], lines)
     columns = Columns(file.columns)
-    form = file.format or _format_of(file.path, head[0], columns)
+    form = file.format or _format_by_name(file.path)
+    if form is None:
+        form = _format_by_content(file.path, first, columns, say, bool(required or file.columns))
     if form == "text":
-        yield from _text_rows(itertools.chain(head, lines))
+        yield from _text_rows(lines)
     elif form == "jsonl":
-        if _JSON_DOCUMENT.match(head[0].text):
+        if _JSON_DOCUMENT.match(first.text):
             raise UpstanderError(
                 f"{file.path} is one JSON document, and JSON Lines has one object a line: "
                 "convert it with `jq -c '.[]'`, or `jq -c .` for a single post"
             )
-        yield from _json_rows(itertools.chain(head, lines), columns)
+        yield from _json_rows(lines, columns)
     else:
-        head += itertools.islice(lines, _HEADER_SEARCH_LINES)
-        yield from _table_rows(file.path, head, lines, columns, required)
+        header, body = _split_table(file.path, lines, columns)
+        if header.line > first.number:
+            say(f"{file.path}: line {header.line} is the header; the lines above it are not read")
+        positions = _positions(file.path, header, columns, required)
+        yield from _table_rows(file.path, read_cells(body, header), positions, say)
 
 
-def _format_of(path: Path, first: Line, columns: Columns) -> Format:
-    for suffix in reversed(path.suffixes[-2:]):
-        if form := _BY_SUFFIX.get(suffix.lower()):
-            return form
+def _format_by_name(path: Path) -> Format | None:
+    """The last suffix may be the compression's, as in posts.csv.gz."""
+    suffixes = (suffix.lower() for suffix in reversed(path.suffixes[-2:]))
+    return next((_BY_SUFFIX[suffix] for suffix in suffixes if suffix in _BY_SUFFIX), None)
+
+
+def _format_by_content(
+    path: Path, first: Line, columns: Columns, say: Say, needs_columns: bool
+) -> Format:
+    """Goes by the first line. It refuses to guess if a wrong guess would drop or cut posts."""
     if _JSON_OBJECT.match(first.text) or _JSON_DOCUMENT.match(first.text):
         return "jsonl"
+    if needs_columns:
+        return "csv"
     header = find_header([first], columns)
-    fields = columns.match(header.names) if header else {}
-    is_prose = len(fields) < 2 and (", " in first.text or "; " in first.text)
-    return "csv" if columns.chosen or (header and not is_prose) else "text"
+    is_prose = ", " in first.text or "; " in first.text
+    if header is None or (is_prose and len(columns.match(header.names)) < 2):
+        return "text"
+    if not header.is_certain:
+        raise UpstanderError(
+            f"{path}: line {first.number} could be a header or a post. "
+            "Pass --format csv if it is a header, or --format text for one post a line"
+        )
+    say(f"{path}: read as a table. If line {first.number} is a post, pass --format text")
+    return "csv"
 
 
 def _text_rows(lines: Iterable[Line]) -> Iterator[Row | BadRow]:
@@ -99,7 +132,7 @@ def _json_rows(lines: Iterable[Line], columns: Columns) -> Iterator[Row | BadRow
 
     @functools.lru_cache(64)
     def keys_of(*names: str) -> dict[str, str] | None:
-        """Each field's key, or None if the keys are just the fields' own names."""
+        """Returns each field's key, or None if the keys are already the fields' names."""
         keys = {field: names[position] for field, position in columns.match(names).items()}
         unseen.difference_update(keys)
         return None if keys == dict(zip(names, names, strict=True)) else keys
@@ -107,10 +140,14 @@ def _json_rows(lines: Iterable[Line], columns: Columns) -> Iterator[Row | BadRow
     for line in lines:
         if line.problem:
             yield BadRow(line.number, line.problem)
-        elif isinstance(parsed := parse_object(line.text.encode()), Fault):
+            continue
+        parsed = parse_object(line.text.encode())
+        if isinstance(parsed, Fault):
             if not _is_blank(line):
                 yield BadRow(line.number, parsed.detail)
-        elif (keys := keys_of(*parsed)) is None:
+            continue
+        keys = keys_of(*parsed)
+        if keys is None:
             yield Row(line.number, parsed)
         else:
             yield Row(line.number, {field: parsed[key] for field, key in keys.items()})
@@ -118,34 +155,60 @@ def _json_rows(lines: Iterable[Line], columns: Columns) -> Iterator[Row | BadRow
         raise UpstanderError(columns.missing(min(unseen)))
 
 
-def _table_rows(
-    path: Path, head: list[Line], rest: Iterator[Line], columns: Columns, required: Sequence[str]
-) -> Iterator[Row | BadRow]:
-    header = find_header(head, columns)
+def _split_table(
+    path: Path, lines: Iterator[Line], columns: Columns
+) -> tuple[Header, Iterator[Line]]:
+    """Returns the header and the lines below it."""
+    lines, ahead = itertools.tee(lines)
+    header = find_header(itertools.islice(ahead, _MAX_TITLE_LINES + 1), columns)
     if header is None:
         raise UpstanderError(
             f"{path}: {columns.missing('text')}. "
             "For a file with one post a line and no header, pass --format text"
         )
+    return header, itertools.dropwhile(lambda line: line.number <= header.line, lines)
+
+
+def _positions(
+    path: Path, header: Header, columns: Columns, required: Sequence[str]
+) -> dict[str, int]:
+    """Returns each field's column. Raises if one that is needed is missing or is there twice."""
     positions = columns.match(header.names)
-    for name in (*required, *columns.chosen):
-        if name not in positions:
-            raise UpstanderError(f"{path}: {columns.missing(name)}")
-    for cells in read_cells(itertools.chain(head[header.position + 1 :], rest), header):
+    names = list(map(normalize, header.names))
+    for needed in ("text", *required, *columns.chosen):
+        if needed not in positions:
+            raise UpstanderError(f"{path}: {columns.missing(needed)}")
+        name = names[positions[needed]]
+        if names.count(name) > 1:
+            raise UpstanderError(f"{path}: two columns are called `{name}`; rename one of them")
+    return positions
+
+
+def _table_rows(
+    path: Path, rows: Iterable[Cells], positions: Mapping[str, int], say: Say
+) -> Iterator[Row | BadRow]:
+    """Names the cells, and undoes what spreadsheets do to numeric ids."""
+    id_fields = [name for name in positions if name.endswith("id")]
+    rounded_fields = set()
+    for cells in rows:
         if cells.problem:
             yield BadRow(cells.line, cells.problem)
-        else:
-            values = cells.values
-            present = ((name, at) for name, at in positions.items() if at < len(values))
-            yield Row(cells.line, {name: _as_meant(name, values[at]) for name, at in present})
-
-
-def _as_meant(field: str, cell: str) -> str:
-    """Undoes what spreadsheets do to numeric ids. Rounded ones would merge different posts."""
-    cell = cell.strip()
-    if field.endswith("id") and (mangled := _MANGLED_ID.fullmatch(cell)):
-        return mangled[1] or ""
-    return cell
+            continue
+        values = cells.values
+        fields = {name: values[at].strip() for name, at in positions.items() if at < len(values)}
+        for name in id_fields:
+            number = _ID_AS_FLOAT.fullmatch(fields.get(name, ""))
+            if number is None:
+                continue
+            # A rounded id is dropped, because it would merge different posts or people.
+            fields[name] = number["whole"] or ""
+            if not number["whole"] and name not in rounded_fields:
+                rounded_fields.add(name)
+                say(
+                    f"{path}, line {cells.line}: the {name} is a rounded number, so it and others "
+                    "like it are ignored. Export that column as text"
+                )
+        yield Row(cells.line, fields)
 
 
 def _is_blank(line: Line) -> bool:

@@ -1,56 +1,30 @@
-"""Delimited text as spreadsheets and scripts write it."""
+"""Splits the lines of a CSV or TSV file into cells, and recovers from stray quotes."""
 
 import csv
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 
-from upstander.files.columns import Columns
+from upstander.files.headers import Header
 from upstander.files.lines import MAX_LINE_CHARS, Line
-
-_DELIMITERS = ",\t;|"
-
-
-class Header(NamedTuple):
-    position: int
-    """Of its line, among those that were searched."""
-    delimiter: str
-    names: list[str]
 
 
 class Cells(Struct, frozen=True, gc=False):
+    """One row of a table, or the reason why it cannot be read."""
+
     line: int
     values: list[str]
     problem: str | None = None
 
 
-def find_header(lines: Sequence[Line], columns: Columns) -> Header | None:
-    """The line that names the most fields, text among them. Titles may stand above it."""
-    csv.field_size_limit(MAX_LINE_CHARS + 1)
-    best, best_fit = None, (0, 0, 0)
-    for index, line in enumerate(lines):
-        for delimiter in _DELIMITERS:
-            names = next(csv.reader([line.text], delimiter=delimiter, skipinitialspace=True))
-            fields = columns.match(names)
-            is_plausible = len(fields) > 1 or _are_titles(lines[:index], delimiter, len(names))
-            fit = len(fields), -index, len(names)
-            if "text" in fields and is_plausible and fit > best_fit:
-                best, best_fit = Header(index, delimiter, names), fit
-    return best
-
-
-def _are_titles(lines: Sequence[Line], delimiter: str, width: int) -> bool:
-    """Below full rows, a lone `comment` or `post` is somebody's data and not a column's name."""
-    rows = (line.text.strip().split(delimiter) for line in lines)
-    return all(len(list(filter(None, cells))) < width for cells in rows)
-
-
 def read_cells(lines: Iterator[Line], header: Header) -> Iterator[Cells]:
-    """The rows under the header. A stray quote costs its own row, never those that follow."""
+    """Streams the rows under the header. A stray quote spoils only its own row."""
     source = _Rewindable(lines)
     width = len(header.names)
+    # A spreadsheet adds unnamed columns for a text that it split at an unquoted delimiter.
+    is_text_last = not "".join(header.names[header.text_position + 1 :]).strip()
+    used_width = header.text_position + 1 if is_text_last else width
     rows = csv.reader(source, delimiter=header.delimiter, strict=True, skipinitialspace=True)
     while True:
         source.taken.clear()
@@ -72,36 +46,53 @@ def read_cells(lines: Iterator[Line], header: Header) -> Iterator[Cells]:
             values = ["".join(line.text for line in source.taken).rstrip("\n")]
         elif misquoted and len(values) != width:
             problem = problem or "a quote is not closed, or is not doubled inside a quoted cell"
-        elif any(value.strip() for value in values[width:]):
+        elif "".join(values[used_width:]).strip():
             problem = problem or (
-                f"{len(values)} cells under {width} columns: "
+                f"{len(values)} cells under {used_width} columns: "
                 f"put quotes around a cell that holds {header.delimiter!r}"
             )
-        if problem or (any(value.strip() for value in values) and values != header.names):
+        # Joined files repeat their header. In a single column, the same word may be a post.
+        is_header = values == header.names and width > 1
+        if problem or ("".join(values).strip() and not is_header):
             yield Cells(first.number, values, problem)
 
 
 def _are_whole_rows(lines: Sequence[Line], width: int) -> bool:
-    """Many TSV files quote nothing, so two posts' own quotes can look like one cell's."""
+    """Many TSV files quote nothing, so the quotes in two posts can look like one quoted cell."""
     return width > 1 and all(line.text.count("\t") == width - 1 for line in lines)
 
 
 class _Rewindable:
-    """Feeds lines to the CSV parser, and can take back those that a stray quote swallowed."""
+    """Feeds lines to the CSV parser, and can take back those that a stray quote swallowed.
+
+    Attributes:
+        taken: The lines of the present row. The caller clears it before each row.
+    """
 
     def __init__(self, lines: Iterator[Line]) -> None:
         self.taken: list[Line] = []
         self._lines = lines
         self._returned: deque[Line] = deque()
+        self._row_chars = 0
 
     def __iter__(self) -> Iterator[str]:
         return self
 
     def __next__(self) -> str:
+        if not self.taken:
+            self._row_chars = 0
+        elif self._returned:
+            # The next line was read inside a quote before, and that row failed. Stopping here
+            # means that no line is parsed more than twice.
+            raise csv.Error("the quote is not closed")
+        elif self._row_chars > MAX_LINE_CHARS:
+            raise csv.Error("the row is too long")
         line = self._returned.popleft() if self._returned else next(self._lines)
         self.taken.append(line)
+        self._row_chars += len(line.text)
         return line.text
 
     def keep_first_only(self) -> None:
+        """Takes back all but the row's first line, so that they are read again."""
         self._returned.extendleft(reversed(self.taken[1:]))
         del self.taken[1:]
