@@ -4,7 +4,7 @@ import pytest
 from tests.training import corpus
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Thresholds
-from upstander_training.tuning import Goal, tune
+from upstander_training.tuning import Goal, caveats, tabulate, tune
 
 RANDOM = np.random.default_rng(0)
 SCORES = RANDOM.random(5000).round(4)
@@ -23,15 +23,48 @@ def test_the_flag_threshold_is_the_lowest_that_is_precise_enough():
     assert all(IS_ABUSIVE[cut <= SCORES].mean() < 0.85 for cut in lower)
 
 
-def test_the_reviews_fill_the_budget_and_stay_within_it():
-    found = tuned(reviews=1000, posts=10_000)
-    in_review = (found.review_threshold <= SCORES) & (found.flag_threshold > SCORES)
-    assert found.flag_threshold == PRESENT.flag
-    assert 990 <= found.reviews_per_day == in_review.sum() * 2 <= 1000
+@pytest.mark.parametrize("budget", [100, 1000, 4000])
+@pytest.mark.parametrize("precision", [None, 0.85])
+def test_flags_and_reviews_together_fill_the_budget_and_stay_within_it(precision, budget):
+    found = tuned(precision, reviews=budget, posts=10_000)
+    reported = (found.review_threshold <= SCORES).sum() * 2
+    assert budget - 10 <= found.reviews_per_day == reported <= budget
+    assert found.review_threshold <= found.flag_threshold
+    assert IS_ABUSIVE[found.flag_threshold <= SCORES].mean() >= (precision or 0)
 
 
-def test_a_budget_of_nothing_sends_nothing_to_review():
-    assert tuned(reviews=0, posts=10_000).review_threshold == PRESENT.flag
+def test_the_flag_threshold_stays_where_the_budget_has_room_for_its_flags():
+    assert tuned(reviews=4000, posts=10_000).flag_threshold == PRESENT.flag
+
+
+def test_a_budget_counts_the_false_flags_of_traffic_where_abuse_is_rare():
+    found = tuned(reviews=300, posts=200_000, share=0.01)
+    reported = found.review_threshold <= SCORES
+    per_day = 2000 * reported[IS_ABUSIVE].mean() + 198_000 * reported[~IS_ABUSIVE].mean()
+    assert 0 < round(per_day) == found.reviews_per_day <= 300
+
+
+@pytest.mark.parametrize(
+    ("precision", "budget", "cause"), [(None, 0, "no threshold fits"), (0.9, 10, "too few")]
+)
+def test_a_budget_too_small_to_measure_is_refused(precision, budget, cause):
+    with pytest.raises(UpstanderError, match=cause):
+        tuned(precision, reviews=budget, posts=10_000)
+
+
+def test_the_table_gives_each_threshold_its_precision_and_posts_a_day():
+    found = tuned(reviews=4000, posts=10_000)
+    thresholds = found.flag_threshold, found.review_threshold
+    for row, threshold in zip(tabulate(found).rows, thresholds, strict=True):
+        taken = IS_ABUSIVE[threshold <= SCORES]
+        assert {f"{threshold:g}", f"{taken.mean():.1%}", f"{len(taken) * 2:,}"} <= set(row)
+
+
+@pytest.mark.parametrize(("posts", "is_rough"), [(5000, False), (200_000, True)])
+def test_a_file_too_small_for_the_traffic_is_called_rough(posts, is_rough):
+    goal = Goal(None, 300, posts, 0.01)
+    said = " ".join(caveats(tune(IS_ABUSIVE, SCORES, PRESENT, goal), IS_ABUSIVE, goal))
+    assert ("daily figures are rough" in said) == is_rough
 
 
 def test_rarer_abuse_needs_a_higher_threshold():

@@ -1,4 +1,4 @@
-"""`upstander tune`: thresholds from a user's own labelled posts."""
+"""`upstander tune`: picks thresholds from a user's own labelled posts."""
 
 from pathlib import Path
 from typing import Annotated
@@ -23,9 +23,12 @@ def tune(
         Option(help="The share of flags that must be right. With no goal, 0.9.", min=0.01, max=1),
     ] = None,
     reviews_per_day: Annotated[
-        int | None, Option(help="How many posts your moderators can review in a day.", min=0)
+        int | None,
+        Option(help="How many posts your moderators can look at in a day, flags included.", min=0),
     ] = None,
-    posts_per_day: Annotated[int | None, Option(help="Your traffic.", min=1)] = None,
+    posts_per_day: Annotated[
+        int | None, Option(help="How many posts you get in a day.", min=1)
+    ] = None,
     abusive_share: Annotated[
         float | None,
         Option(
@@ -50,14 +53,11 @@ def tune(
     )
     goal = tuning.Goal(precision, reviews_per_day, posts_per_day, abusive_share)
     tuned = tuning.tune(scored.is_abusive, scored.scores, scored.description.thresholds, goal)
-    if not abusive_share:
-        say(
-            f"Taking {scored.is_abusive.mean():.1%} of your traffic to be abuse, as in this file. "
-            "If it is not, pass --abusive-share."
-        )
     show([tuning.tabulate(tuned)], tuned, as_json)
     if tuned.reviews_per_day is not None:
-        say(f"That is about {tuned.reviews_per_day:,} reviews a day.")
+        say(f"That is about {tuned.reviews_per_day:,} posts a day to look at, flags included.")
+    for caveat in tuning.caveats(tuned, scored.is_abusive, goal):
+        say(caveat)
     say(
         f"Use --review-threshold {tuned.review_threshold:g} "
         f"--flag-threshold {tuned.flag_threshold:g}"
