@@ -1,4 +1,4 @@
-"""Assembles the commands, and turns failures that users can act on into one line."""
+"""Builds the command line, and prints a failure that the user can act on as one line."""
 
 import io
 import sys
@@ -7,30 +7,24 @@ from typing import Annotated
 
 import typer
 
-from upstander.cli import check, demo, erase, lookup, rebuild, replay, run, score, send, tail
-from upstander.cli.build import (
-    adopt,
-    compare,
-    distil,
-    evaluate,
-    export,
-    label,
-    recipes,
-    train,
-    tune,
-)
+from upstander.cli.commands import COMMANDS
+from upstander.cli.help import CommandHelp, MainHelp
 from upstander.cli.options import with_settings
 from upstander.cli.terminal import say
 from upstander.errors import UpstanderError
 
-# Typer's own tracebacks can show local variables, which hold posts and passwords.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    *(demo.demo, run.run, check.check, score.score, send.send, tail.tail, lookup.lookup),
-    *(erase.erase, replay.replay, rebuild.rebuild, evaluate.evaluate, tune.tune, train.train),
-    *(export.export, compare.compare, recipes.recipes, adopt.adopt, label.label, distil.distil),
-):
-    app.command()(with_settings(command))
+app = typer.Typer(
+    cls=MainHelp,
+    no_args_is_help=True,
+    add_completion=False,
+    # Typer's own tracebacks can show local variables, which hold posts and passwords.
+    pretty_exceptions_enable=False,
+    epilog="For a command's options and an example: upstander COMMAND --help",
+)
+for title, examples in COMMANDS.items():
+    for command, example in examples:
+        add = app.command(cls=CommandHelp, rich_help_panel=title, epilog=f"Example:\n\n{example}")
+        add(with_settings(command))
 
 
 def _show_version(asked: bool) -> None:
@@ -49,6 +43,7 @@ def _upstander(
 
 
 def run_command() -> None:
+    """Runs the command that the process's arguments name."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every post.
     try:

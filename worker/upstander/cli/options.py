@@ -11,6 +11,7 @@ import typer
 from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 
+from upstander.cli.help import HELP_ALL
 from upstander.settings.groups import Group
 from upstander.settings.loading import load
 
@@ -35,14 +36,16 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     }
 
     @functools.wraps(command)
-    def with_groups(config: Path | None, **arguments: Any) -> None:
-        flags = {name: value for name in options if (value := arguments.pop(name)) is not None}
+    def with_groups(config: Path | None, help_all: bool, **arguments: Any) -> None:
+        values = {name: arguments.pop(name) for name in options}
+        flags = {name: value for name, value in values.items() if value is not None}
         loaded = {name: load(group, flags, config) for name, group in groups.items()}
         command(**arguments, **loaded)
 
     parameters = [
         *(p.replace(kind=p.KEYWORD_ONLY) for name, p in own.items() if name not in groups),
         _parameter("config", Path, _CONFIG),
+        _parameter("help_all", bool, HELP_ALL),
         *options.values(),
     ]
     with_groups.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -51,13 +54,16 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def has_flag(field: FieldInfo) -> bool:
-    """A secret has none, since other users can read a process's arguments. Nor has a table."""
+    """Says whether a setting has a flag.
+
+    A TOML table has none. Nor has a secret, because other users can read a process's arguments.
+    """
     is_secret = SecretStr in typing.get_args(field.annotation)
     return not is_secret and typing.get_origin(field.annotation) is not dict
 
 
 def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
-    """Its value stays a string, for the settings to check as they check every other source."""
+    """Builds a setting's flag. Its value stays a string, so that the settings validate it."""
     default = field.default
     shown = False if default is None or default is False else str(default)
     is_switch = field.annotation in (bool, bool | None)
@@ -66,7 +72,6 @@ def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
         help=field.description,
         show_default=shown,
         rich_help_panel=panel,
-        metavar=None if is_switch else "VALUE",
     )
     return _parameter(name, bool if is_switch else str, option)
 
