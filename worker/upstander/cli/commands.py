@@ -1,6 +1,7 @@
 """The table of commands, in the order of `upstander --help`, each with its group and an example."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from upstander.cli import check, demo, erase, lookup, rebuild, replay, run, score, send, tail
 from upstander.cli.build import (
@@ -15,33 +16,39 @@ from upstander.cli.build import (
     tune,
 )
 
-COMMANDS: dict[str, list[tuple[Callable[..., None], str]]] = {
-    "Try: no servers needed": [
-        (demo.demo, "upstander demo"),
-        (score.score, 'upstander score --text "You are an idiot."'),
-    ],
-    "Run: the worker on Kafka and Redis": [
-        (check.check, "upstander check --brokers kafka:9092 --redis-url redis://redis:6379"),
-        (run.run, "upstander run --brokers kafka:9092 --redis-url redis://redis:6379"),
-        (send.send, "upstander send posts.csv --brokers kafka:9092"),
-        (replay.replay, "upstander replay --text-field data.body"),
-        (rebuild.rebuild, "upstander rebuild --brokers kafka:9092 --redis-url redis://redis:6379"),
-    ],
-    "Moderate: flags and incidents": [
-        (tail.tail, "upstander tail --new --only flag,incident"),
-        (lookup.lookup, "upstander lookup --author a1"),
-        (erase.erase, "upstander erase --author a1"),
-    ],
-    "Train: measure and build models": [
-        (evaluate.evaluate, "upstander evaluate labelled.csv --report report.html"),
-        (tune.tune, "upstander tune labelled.csv --reviews-per-day 500 --posts-per-day 20000"),
-        (recipes.recipes, "upstander recipes tfidf-regression"),
-        (train.train, "upstander train tfidf-regression --data labelled.csv --out runs/mine"),
-        (export.export, "upstander export runs/mine --out models/mine"),
-        (compare.compare, "upstander compare naive-bayes word-cnn --data labelled.csv --out runs"),
-        (adopt.adopt, "upstander adopt unitary/toxic-bert --abusive insult --out models/bert"),
-        (label.label, "upstander label posts.csv --model models/bert"),
-        (distil.distil, "upstander distil DATA --out models/default"),
-    ],
-}
-"""For each group's title, its commands and their examples. A command has its function's name."""
+_TRY = "Try: no servers needed"
+_RUN = "Run: the worker on Kafka and Redis"
+_MODERATE = "Moderate: flags and incidents"
+_TRAIN = "Train: measure and build models"
+
+
+class Command(NamedTuple):
+    """A command takes its name, options and description from its function."""
+
+    group: str
+    function: Callable[..., None]
+    example: str
+    """Its arguments, as the user types them after the command's name."""
+
+
+COMMANDS = [
+    Command(_TRY, demo.demo, ""),
+    Command(_TRY, score.score, '--text "You are an idiot."'),
+    Command(_RUN, check.check, "--brokers kafka:9092 --redis-url redis://redis:6379"),
+    Command(_RUN, run.run, "--brokers kafka:9092 --redis-url redis://redis:6379"),
+    Command(_RUN, send.send, "posts.csv --brokers kafka:9092"),
+    Command(_RUN, replay.replay, "--text-field data.body"),
+    Command(_RUN, rebuild.rebuild, "--brokers kafka:9092 --redis-url redis://redis:6379"),
+    Command(_MODERATE, tail.tail, "--new --only flag,incident"),
+    Command(_MODERATE, lookup.lookup, "--author a1"),
+    Command(_MODERATE, erase.erase, "--author a1"),
+    Command(_TRAIN, evaluate.evaluate, "labelled.csv --report report.html"),
+    Command(_TRAIN, tune.tune, "labelled.csv --reviews-per-day 500 --posts-per-day 20000"),
+    Command(_TRAIN, recipes.recipes, "tfidf-regression"),
+    Command(_TRAIN, train.train, "tfidf-regression --data labelled.csv --out runs/mine"),
+    Command(_TRAIN, export.export, "runs/mine --out models/mine"),
+    Command(_TRAIN, compare.compare, "naive-bayes word-cnn --data labelled.csv --out runs"),
+    Command(_TRAIN, adopt.adopt, "unitary/toxic-bert --abusive insult --out models/bert"),
+    Command(_TRAIN, label.label, "posts.csv --model models/bert"),
+    Command(_TRAIN, distil.distil, "DATA --out models/default"),
+]

@@ -21,10 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     epilog="For a command's options and an example: upstander COMMAND --help",
 )
-for title, examples in COMMANDS.items():
-    for command, example in examples:
-        add = app.command(cls=CommandHelp, rich_help_panel=title, epilog=f"Example:\n\n{example}")
-        add(with_settings(command))
+for group, function, example in COMMANDS:
+    epilog = f"Example:\n\nupstander {function.__name__} {example}"
+    app.command(cls=CommandHelp, rich_help_panel=group, epilog=epilog)(with_settings(function))
 
 
 def _show_version(asked: bool) -> None:
