@@ -50,7 +50,7 @@ def test_characters_are_lower_case_with_single_spaces():
 
 
 def test_ngrams_take_words_across_chunks_and_characters_within_them():
-    assert load_cutter(NGRAMS, ())("Go u!") == [
+    assert list(load_cutter(NGRAMS, ())("Go u!")) == [
         ["go", "u", "go u", "# g", "#go", "#o ", "# u", "#u!", "#! "]
     ]
 

@@ -1,5 +1,6 @@
 """From a recipe and its training texts to the way that its model will read text."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -57,7 +58,7 @@ def _commonest_tokens(
     cut = load_cutter(settings, stop_words)
     counts: Counter[str] = Counter()
     for text in texts:
-        for window in cut(clean(text, settings.emoji))[:1]:
+        for window in itertools.islice(cut(clean(text, settings.emoji)), 1):
             counts.update(iter(dict.fromkeys(window)))  # A set's order would not follow the seed.
     fewest = _FEWEST_TEXTS_PER_NGRAM if isinstance(settings, NgramSettings) else 1
     return [token for token, count in counts.most_common() if count >= fewest]

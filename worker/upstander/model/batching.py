@@ -33,10 +33,14 @@ class Windows(NamedTuple):
     lengths: Indexes
 
     @classmethod
+    def packed(cls, ids: Ids, lengths: Indexes) -> Self:
+        """Returns the windows of those lengths that lie end to end in the ids."""
+        return cls(ids, lengths.cumsum() - lengths, lengths)
+
+    @classmethod
     def of(cls, sequences: Sequence[Sequence[int]]) -> Self:
         lengths = np.fromiter(map(len, sequences), np.intp, len(sequences))
-        ids = np.fromiter(itertools.chain.from_iterable(sequences), np.int32)
-        return cls(ids, lengths.cumsum() - lengths, lengths)
+        return cls.packed(np.fromiter(itertools.chain.from_iterable(sequences), np.int32), lengths)
 
     def only(self, rows: Indexes) -> Self:
         return self._replace(starts=self.starts[rows], lengths=self.lengths[rows])

@@ -1,5 +1,7 @@
 """From the tokens that a network points at to ranges of the original texts."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,3 +33,14 @@ def ranges_by_text(chosen: Indexes, tokens: NormalizedBatch) -> dict[int, Ranges
     owners, begins, counts = np.unique(texts, return_index=True, return_counts=True)
     cuts = map(slice, begins.tolist(), (begins + np.minimum(counts, MAX_RANGES)).tolist())
     return dict(zip(owners.tolist(), map(ranges.__getitem__, cuts), strict=True))
+
+
+def merge_ranges(ranges: Iterable[tuple[int, int]]) -> Ranges:
+    """Joins the ranges that overlap, and returns the first MAX_RANGES."""
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(ranges):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return tuple(merged[:MAX_RANGES])

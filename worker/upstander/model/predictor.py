@@ -11,6 +11,7 @@ from upstander.model.batching import Floats, Indexes, Windows
 from upstander.model.evidence import heaviest_tokens, ranges_by_text
 from upstander.model.prediction import Network, Outputs, Prediction, rescale
 from upstander.model.prefilter import Prefilter
+from upstander.model.splitting import Splitter
 from upstander.model.text.encoding import BatchEncoder, Encoded
 
 _LONG_TOKENS, _CLOSE_TOKENS, _TOKENS_BEFORE = 32, 12, 7
@@ -30,6 +31,9 @@ class Predictor:
 
     def predict(self, texts: Sequence[str]) -> Prediction:
         """A long text gets its most abusive window's probabilities. One without tokens, zeros."""
+        return Splitter(self._predict_part, self.encoder.cost, self.abusive).predict(texts)
+
+    def _predict_part(self, texts: Sequence[str]) -> Prediction:
         encoded = self.encoder.encode_batch(texts)
         by_window = np.zeros((len(encoded.owners), len(self.abusive)), np.float32)
         doubtful = self._screen(encoded, by_window) if self.screen else np.arange(len(by_window))

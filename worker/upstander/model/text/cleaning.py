@@ -10,6 +10,9 @@ _WORD = regex.compile(r"https?://\S+|www\.\S+|@\w+|([\p{L}\p{N}][\p{L}\p{N}\p{M}
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _LONGEST_WORD = 40  # Stemming is quadratic on some strings, and the cache keeps its keys.
 _CACHED_WORDS = 2**15
+# NFKC turns one character into as many as 18, and sorts a run of accents in quadratic time.
+_COSTLY, _COSTLY_CHARS = regex.compile(r"[\p{NFKC_QC=N}\P{ccc=0}]"), 18
+_EMOJI, _EMOJI_NAME_CHARS = regex.compile(r"(?![#*0-9])\p{Emoji}"), 70
 
 
 def clean(text: str, emoji_language: str | None = None) -> str:
@@ -19,6 +22,15 @@ def clean(text: str, emoji_language: str | None = None) -> str:
     if emoji_language:
         text = _spell_emoji(text, emoji_language)
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("\u2019", "'")
+
+
+def cleaning_cost(text: str, emoji_language: str | None = None) -> int:
+    """Returns an upper estimate of the length of `clean(text)`, without building it."""
+    if text.isascii():
+        return len(text)
+    emoji_count = sum(1 for _ in _EMOJI.finditer(text)) if emoji_language else 0
+    costly_count = sum(1 for _ in _COSTLY.finditer(text))
+    return len(text) + _COSTLY_CHARS * costly_count + _EMOJI_NAME_CHARS * emoji_count
 
 
 def split_words(text: str, stop_words: Container[str] = ()) -> list[str]:

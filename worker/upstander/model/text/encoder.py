@@ -1,11 +1,12 @@
 """A text as the windows of ids that a network reads."""
 
+from array import array
 from collections.abc import Sequence
 
 import numpy as np
 
 from upstander.model.batching import Windows
-from upstander.model.text.cleaning import clean, split_words
+from upstander.model.text.cleaning import clean, cleaning_cost, split_words
 from upstander.model.text.encoding import BatchEncoder, Encoded
 from upstander.model.text.scripts import Scripts
 from upstander.model.text.settings import (
@@ -43,6 +44,9 @@ class Encoder:
         self.highest_id = max(vocabulary.values(), default=UNKNOWN)
         self._scripts = Scripts(vocabulary)
 
+    def cost(self, text: str) -> int:
+        return cleaning_cost(text, self.settings.emoji)
+
     def encode(self, text: str) -> list[list[int]] | None:
         """No windows for a text without tokens, and None for one that cannot be read: it has no
         known token, and is mostly in a script that the vocabulary lacks."""
@@ -54,10 +58,19 @@ class Encoder:
         return None if self._scripts.are_foreign(split_words(text, self._stop_words)) else windows
 
     def encode_batch(self, texts: Sequence[str]) -> Encoded:
-        found = list(map(self.encode, texts))
-        owners = np.arange(len(texts)).repeat([len(each or ()) for each in found])
-        windows = Windows.of([window for each in found for window in each or ()])
-        return Encoded(windows, owners, np.array([each is None for each in found], np.bool_))
+        """Keeps the ids in an array, where each takes a tenth of what it may take in a list."""
+        ids = array("i")
+        lengths: list[int] = []
+        owners: list[int] = []
+        unreadable = np.zeros(len(texts), np.bool_)
+        for index, windows in enumerate(map(self.encode, texts)):
+            unreadable[index] = windows is None
+            for window in windows or ():
+                ids.fromlist(window)
+                lengths.append(len(window))
+                owners.append(index)
+        packed = Windows.packed(np.frombuffer(ids, np.int32), np.array(lengths, np.intp))
+        return Encoded(packed, np.array(owners, np.intp), unreadable)
 
 
 class _LookUp:

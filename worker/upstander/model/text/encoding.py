@@ -10,6 +10,10 @@ from upstander.model.batching import Indexes, Windows
 from upstander.model.text.spelling.normalization import NormalizedBatch
 
 
+class TooManyTokensError(Exception):
+    """The texts would take too much memory together. One text alone is never refused."""
+
+
 class Encoded(NamedTuple):
     windows: Windows
     owners: Indexes
@@ -22,4 +26,8 @@ class Encoded(NamedTuple):
 class BatchEncoder(Protocol):
     highest_id: int
 
-    def encode_batch(self, texts: Sequence[str]) -> Encoded: ...
+    def cost(self, text: str, /) -> int:
+        """Returns an upper estimate of the work that a text takes to encode, in characters."""
+
+    def encode_batch(self, texts: Sequence[str]) -> Encoded:
+        """May raise TooManyTokensError."""

@@ -1,6 +1,6 @@
 """Cuts a clean text into windows of tokens: words, characters or n-grams."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import regex
@@ -14,7 +14,7 @@ from upstander.model.text.settings import (
 )
 
 T = TypeVar("T")
-Cutter = Callable[[str], list[list[str]]]
+Cutter = Callable[[str], Iterable[list[str]]]
 
 CHARACTER_MARK = "#"
 """Starts every character n-gram, and no word."""
@@ -58,9 +58,9 @@ def _ngram_cutter(settings: NgramSettings, stems: Callable[[str], list[str]]) ->
             *_character_ngrams(chunks, settings.character_ngrams),
         ]
 
-    def cut(text: str) -> list[list[str]]:
+    def cut(text: str) -> Iterator[list[str]]:
         bags = map(bag, windows(_CHUNK.findall(text.lower()), settings.max_tokens))
-        return list(filter(None, bags))
+        return filter(None, bags)
 
     return cut
 

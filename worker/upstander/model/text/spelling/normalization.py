@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upstander.model.batching import Indexes
+from upstander.model.text.chunks import to_code_points
 
 Symbols = NDArray[np.uint8]
 
@@ -87,7 +88,7 @@ class CharNormalizer:
         """`alphabet` has the characters of each symbol. Any other character is FOREIGN."""
         self._table = np.full(sys.maxunicode + 1, FOREIGN, np.uint8)
         for symbol, characters in enumerate(alphabet):
-            self._table[_code_points(characters)] = symbol
+            self._table[to_code_points(characters)] = symbol
 
     def fold(self, texts: Sequence[str]) -> NormalizedBatch:
         sizes = np.fromiter(map(len, ("", *texts)), np.intp, len(texts) + 1)
@@ -103,12 +104,8 @@ class CharNormalizer:
     def _join(self, texts: Sequence[str]) -> Symbols:
         """A few at a time, since on its way a character takes 16 bytes of the CPU's cache."""
         parts = (texts[at : at + _TEXTS_AT_A_TIME] for at in range(0, len(texts), _TEXTS_AT_A_TIME))
-        points = (_code_points(SEPARATOR.join((*part, ""))) for part in parts)
+        points = (to_code_points(SEPARATOR.join((*part, ""))) for part in parts)
         return np.concatenate([self._table.take(each) for each in points])
-
-
-def _code_points(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
 def _without_invisible(symbols: Symbols) -> tuple[Symbols, Indexes]:

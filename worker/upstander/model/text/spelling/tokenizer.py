@@ -1,13 +1,15 @@
 """Gives each token of a batch an id: of its spelling, a looser one, or else a piece of it."""
 
+import itertools
+import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from upstander.model.batching import Ids, Indexes, Windows
-from upstander.model.text.encoding import Encoded
+from upstander.model.text.encoding import Encoded, TooManyTokensError
 from upstander.model.text.settings import RESERVED, UNKNOWN, Lexicon, SpellingSettings
 from upstander.model.text.spelling import candidates
 from upstander.model.text.spelling.deobfuscation import SIGNS, Deobfuscator, Found
@@ -35,8 +37,22 @@ _TRAITS = bytes(
 )
 
 
+class _Limits(NamedTuple):
+    """What one batch may hold. A token takes up to 120 bytes, and a disguised word 600."""
+
+    tokens: int = sys.maxsize
+    unknown_symbols: int = sys.maxsize
+    disguised_words: int = sys.maxsize - 1
+
+
+_UNLIMITED = _Limits()
+_SERVING_LIMITS = _Limits(tokens=400_000, unknown_symbols=400_000, disguised_words=20_000)
+
+
 class Tokenizer:
     """Where several entries of the vocabulary fit a word, the earliest is taken."""
+
+    cost = staticmethod(len)  # A character becomes at most one symbol.
 
     def __init__(self, settings: SpellingSettings, lexicon: Lexicon) -> None:
         self.highest_id = len(lexicon.vocabulary) - 1
@@ -60,7 +76,7 @@ class Tokenizer:
 
     def encode_batch(self, texts: Sequence[str]) -> Encoded:
         """No text is unreadable here: the bundle's screen tells languages apart."""
-        ids, tokens = self.read(texts)
+        ids, tokens = self.read(texts, _SERVING_LIMITS if len(texts) > 1 else _UNLIMITED)
         step, counts = window_step(self._window), np.diff(tokens.firsts)
         each = np.maximum(counts - self._window + 2 * step - 1, step) // step * (counts > 0)
         owners = np.arange(len(texts)).repeat(each)
@@ -69,16 +85,26 @@ class Tokenizer:
         windows = Windows(ids, tokens.firsts[owners] + offsets, lengths)
         return Encoded(windows, owners, np.zeros(len(texts), np.bool_), tokens)
 
-    def read(self, texts: Sequence[str]) -> tuple[Ids, NormalizedBatch]:
+    def read(
+        self, texts: Sequence[str], limits: _Limits = _UNLIMITED
+    ) -> tuple[Ids, NormalizedBatch]:
         """An id for each of the tokens that come with them."""
         folded = self._folder.fold(texts)
+        _check_limit(len(folded.starts), limits.tokens)
         runs = Runs(folded.symbols, folded.starts, folded.lengths)
         ids = self._exact.find(runs.keys())
         unknown = signed = (ids == UNKNOWN).nonzero()[0]
         if len(unknown):
-            ids[unknown], has_signs = self._guess(runs.only(unknown).packed())
+            unknown_words = runs.only(unknown)
+            _check_limit(unknown_words.lengths.sum(), limits.unknown_symbols)
+            ids[unknown], has_signs = self._guess(unknown_words.packed())
             signed = unknown[has_signs]
-        found = [*self._mend_signed(signed, ids, runs), *self._mend_parted(ids, folded)]
+            _check_limit(len(signed), limits.disguised_words)
+        words = itertools.chain(
+            self._mend_signed(signed, ids, runs), self._mend_parted(ids, folded)
+        )
+        found = list(itertools.islice(words, limits.disguised_words + 1))
+        _check_limit(len(found), limits.disguised_words)
         return _with_words(found, ids, folded) if found else (ids, folded)
 
     def _guess(self, words: Runs) -> tuple[Ids, NDArray[np.bool_]]:
@@ -125,6 +151,11 @@ class Tokenizer:
             whole = self._mender.as_one(folded.symbols[start:end].tobytes())
             if whole and whole < self._telling:
                 yield start, end, whole
+
+
+def _check_limit(count: int, limit: int) -> None:
+    if count > limit:
+        raise TooManyTokensError
 
 
 def _with_words(
