@@ -111,6 +111,12 @@ def test_a_clear_header_makes_a_table_of_a_file_with_any_name(read, notes, heade
     assert "as a table" in notes[0]
 
 
+def test_a_header_below_the_first_line_of_plain_text_is_a_post_and_is_reported(read, notes):
+    lines = ["Exported posts", "nice,post", "id,text", "1,hello"]
+    assert texts(read("\n".join(lines), "export")) == lines
+    assert ["line 3" in note and "--format csv" in note for note in notes] == [True]
+
+
 def test_a_file_that_must_have_labels_is_never_plain_text(read):
     rows = read("toxic,comment\n1,hello\n", "export", required=["label"])
     assert rows == [Row(2, {"text": "hello", "label": "1"})]

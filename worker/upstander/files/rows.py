@@ -75,6 +75,8 @@ def read_rows(file: InputFile, say: Say, required: Sequence[str] = ()) -> Iterat
     form = file.format or _format_by_name(file.path)
     if form is None:
         form = _format_by_content(file.path, first, columns, say, bool(required or file.columns))
+        if form == "text":
+            lines = _report_late_header(file.path, lines, columns, say)
     if form == "text":
         yield from _text_rows(lines)
     elif form == "jsonl":
@@ -117,6 +119,21 @@ def _format_by_content(
         )
     say(f"{path}: read as a table. If line {first.number} is a post, pass --format text")
     return "csv"
+
+
+def _report_late_header(
+    path: Path, lines: Iterator[Line], columns: Columns, say: Say
+) -> Iterator[Line]:
+    """Passes the lines on. To look ahead for a header would hold up the posts of a slow pipe."""
+    for line in itertools.islice(lines, _MAX_TITLE_LINES + 1):
+        header = find_header([line], columns)
+        if header and header.is_certain:
+            say(
+                f"{path}: line {line.number} looks like a header, but each line is read as a "
+                "post. If this is a table with titles above it, pass --format csv"
+            )
+        yield line
+    yield from lines
 
 
 def _text_rows(lines: Iterable[Line]) -> Iterator[Row | BadRow]:
