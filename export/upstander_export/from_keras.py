@@ -13,6 +13,7 @@ from onnx import helper, numpy_helper
 from upstander.model.prediction import Outputs
 from upstander.model.session import INPUT
 from upstander_export import graphs, recurrent
+from upstander_export.layer_norm import fuse_layer_norms
 
 
 def convert(network: keras.Model) -> onnx.ModelProto:
@@ -40,6 +41,7 @@ def convert(network: keras.Model) -> onnx.ModelProto:
     )[0]
     graphs.replace_nodes(model, recurrent.STAND_IN, lambda node: recurrent.fuse(node, network))
     graphs.replace_nodes(model, "Erfc", _one_minus_erf)
+    fuse_layer_norms(model)
     del model.graph.input[1:]
     for name, each in weights.items():
         model.graph.initializer.append(numpy_helper.from_array(each.numpy(), name))

@@ -27,6 +27,20 @@ def replace_nodes(
     model.graph.node.extend(nodes)
 
 
+def remove_unused(model: onnx.ModelProto) -> None:
+    """Removes the nodes and the constants that no output depends on."""
+    graph = model.graph
+    needed = {output.name for output in graph.output}
+    for index in reversed(range(len(graph.node))):
+        if needed.isdisjoint(graph.node[index].output):
+            del graph.node[index]
+        else:
+            needed.update(graph.node[index].input)
+    for index in reversed(range(len(graph.initializer))):
+        if graph.initializer[index].name not in needed:
+            del graph.initializer[index]
+
+
 def constant(name: str, value: NDArray[Any]) -> onnx.NodeProto:
     return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(value))
 

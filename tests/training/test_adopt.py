@@ -1,11 +1,17 @@
-import numpy as np
-import pytest
+import re
 
-from tests.support.processes import json_lines
-from tests.training.tiny_encoders import write_classifier
+import huggingface_hub
+import numpy as np
+import onnx
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from tests.support.processes import json_lines, upstander
+from tests.training.tiny_encoders import write_classifier, write_roberta
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Bundle
 from upstander.model.session import Session
+from upstander_training import hub
 
 
 @pytest.mark.parametrize(
@@ -37,7 +43,53 @@ def test_an_encoder_without_a_head_is_refused(command, tiny_bert, tmp_path):
         command("adopt", tiny_bert, "--abusive", "b", "--out", tmp_path / "bundle")
 
 
+def test_a_setting_that_would_be_ignored_is_refused(command, tmp_path):
+    folder = write_classifier(tmp_path / "m", "ab", hidden_act="relu")
+    with pytest.raises(UpstanderError, match="hidden_act=relu"):
+        command("adopt", folder, "--abusive", "b", "--out", tmp_path / "bundle")
+
+
 def test_a_score_that_would_always_be_1_is_refused(command, tmp_path):
     folder = write_classifier(tmp_path / "m", "ab")
     with pytest.raises(UpstanderError, match="add up to 1"):
         command("adopt", folder, "--abusive", "a,b", "--out", tmp_path / "bundle")
+
+
+def test_robertas_token_type_vector_counts(command, tmp_path):
+    scores = []
+    for is_moved in (False, True):
+        folder = write_roberta(tmp_path / f"original-{is_moved}", is_moved)
+        command("adopt", folder, "--abusive", "LABEL_1", "--out", tmp_path / "bundle")
+        scores += command("score", "--text", "you idiot", "--model", tmp_path / "bundle").scores()
+    assert scores[0] == pytest.approx(scores[1], abs=2e-4)
+
+
+def test_layer_normalisation_is_one_node_which_half_precision_does_not_overflow(command, tmp_path):
+    weights = write_roberta(tmp_path / "original", False) / "model.safetensors"
+    tensors = load_file(weights)
+    tensors["roberta.embeddings.word_embeddings.weight"] *= 400  # Squares pass 65,504.
+    save_file(tensors, weights)
+    command("adopt", weights.parent, "--abusive", "LABEL_1", "--out", tmp_path / "bundle")
+    bundle, ids = Bundle.read(tmp_path / "bundle"), np.int32([[2, 9, 4]])
+    operations = [node.op_type for node in onnx.load_from_string(bundle.half_network).graph.node]
+    assert operations.count("LayerNormalization") == 3
+    assert "Sqrt" not in operations
+    half, full = (Session(each, 1).run(ids)[0] for each in (bundle.half_network, bundle.network))
+    assert half == pytest.approx(full, abs=0.01)
+
+
+def test_tensorflow_starts_without_a_word(tmp_path):
+    folder = write_classifier(tmp_path / "original", "ab")
+    done = upstander("adopt", folder, "--abusive", "b", "--out", tmp_path / "bundle")
+    assert done.stderr.startswith("Wrote bundle@")
+
+
+def test_a_download_says_nothing_of_the_users_setup(monkeypatch, tiny_bert):
+    def download(name, headers, **options):
+        sent.append(huggingface_hub.utils.build_hf_headers(token=False, headers=headers))
+        return tiny_bert
+
+    sent = []
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    assert hub.locate("somebody/encoder") == tiny_bert
+    assert re.fullmatch(r"upstander/\S+", sent[0]["user-agent"])

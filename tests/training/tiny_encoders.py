@@ -44,6 +44,24 @@ def write_classifier(folder, labels, **config):
     return folder
 
 
+def write_roberta(folder, move_token_type):
+    """A RoBERTa classifier. Moving its token-type vector into the positions changes no score."""
+    weights, settings = write_bert(folder) / "model.safetensors", folder / "config.json"
+    tensors, random = load_file(weights), np.random.default_rng(1)
+    token_type = random.normal(0, 1, (1, WIDTH)).astype(np.float32)
+    tensors["embeddings.position_embeddings.weight"] += token_type * move_token_type
+    tensors["embeddings.token_type_embeddings.weight"] = token_type * (not move_token_type)
+    tensors = {f"roberta.{name}": each for name, each in tensors.items()}
+    for name, rows in {"dense": WIDTH, "out_proj": 2}.items():
+        tensors[f"classifier.{name}.weight"] = np.float32(random.normal(0, 0.3, (rows, WIDTH)))
+        tensors[f"classifier.{name}.bias"] = np.zeros(rows, np.float32)
+    save_file(tensors, weights)
+    config = {"model_type": "roberta", "architectures": ["RobertaForSequenceClassification"]}
+    config |= {"hidden_dropout_prob": 0.1}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | config))
+    return folder
+
+
 def write_distilbert(folder):
     config = {"model_type": "distilbert", "n_layers": 1, "n_heads": 2, "dim": WIDTH}
     config |= {"hidden_dim": WIDTH, "dropout": 0.1}

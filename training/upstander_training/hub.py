@@ -5,13 +5,18 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
+from upstander import __version__
 from upstander.errors import UpstanderError
 
 _TOKENIZER = "tokenizer.json"
 _WORD_PIECES, _TOKENIZER_CONFIG = "vocab.txt", "tokenizer_config.json"
-_REQUIRED = ("config.json", "model.safetensors")
+_WEIGHTS = "model.safetensors"
+_REQUIRED = ("config.json", _WEIGHTS)
 _MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
@@ -27,6 +32,16 @@ def locate(name_or_folder: str) -> Path:
             "Transformers' `save_pretrained` writes these for a model and its tokenizer"
         )
     return folder
+
+
+def read_tensor(name_or_folder: str, key: str) -> NDArray[np.float32]:
+    """Returns one of the encoder's weights. Its stored name may have a prefix, as in `roberta.`."""
+    with safe_open(locate(name_or_folder) / _WEIGHTS, "numpy") as file:
+        names: list[str] = file.keys()
+        matches = [name for name in names if f".{name}".endswith(f".{key}")]
+        if not matches:
+            raise UpstanderError(f"`{name_or_folder}` has no weights named {key}")
+        return np.asarray(file.get_tensor(min(matches, key=len)), np.float32)
 
 
 def public_name(name_or_folder: str) -> str:
@@ -64,12 +79,11 @@ def _bert_tokenizer(ids: dict[str, int], options: dict[str, Any]) -> str:
 def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
+    wanted = [*_REQUIRED, _TOKENIZER, _WORD_PIECES, _TOKENIZER_CONFIG]
+    # If the client was imported before Upstander, its own header describes the user's setup.
+    headers = {"user-agent": f"upstander/{__version__}"}
     try:
-        return Path(
-            snapshot_download(
-                name, allow_patterns=[*_REQUIRED, _TOKENIZER, _WORD_PIECES, _TOKENIZER_CONFIG]
-            )
-        )
+        return Path(snapshot_download(name, allow_patterns=wanted, headers=headers))
     except Exception as error:  # Its errors, and its HTTP client's, share no base class.
         cause = str(error).strip().partition("\n")[0]
         raise UpstanderError(

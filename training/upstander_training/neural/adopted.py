@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
-from safetensors import safe_open
 
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Description, Thresholds
@@ -43,13 +42,14 @@ def adopt(name: str, abusive: Sequence[str]) -> tuple[Run, KerasModel]:
         raise UpstanderError(
             f"`{name}` is not a text classifier of a family in {', '.join(_HEADS)}"
         )
+    _check_settings(name, config)
     named = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
     labels = tuple(named[key] for key in sorted(named, key=int))
     overlap = config.get("problem_type") == "multi_label_classification" or len(labels) == 1
     _check_abusive(abusive, labels, overlap)
 
     backbone = pretrained.load(name)
-    encoder = _with_exact_gelu(backbone) if config.get("hidden_act") == "gelu" else backbone
+    encoder = _with_exact_gelu(backbone) if config["model_type"] == "bert" else backbone
     ids = ids_input()
     hidden = _dense(name, head.hidden, head.activation, pretrained.features(encoder, ids)[:, 0])
     network = keras.Model(ids, _dense(name, head.last, "sigmoid" if overlap else "softmax", hidden))
@@ -57,6 +57,20 @@ def adopt(name: str, abusive: Sequence[str]) -> tuple[Run, KerasModel]:
     provenance = {"adopted_from": hub.public_name(name)}
     described = Description(labels, tuple(abusive), _THRESHOLDS, text, provenance)
     return Run(described, Lexicon(tokenizer=hub.read_tokenizer(name))), KerasModel(network)
+
+
+def _check_settings(name: str, config: dict[str, Any]) -> None:
+    """Refuses a model whose scores would change, because KerasHub ignores one of its settings."""
+    assumed: dict[str, object] = {
+        "hidden_act": "gelu",
+        "activation": "gelu",
+        "position_embedding_type": "absolute",
+    }
+    if "roberta" in config["model_type"]:
+        assumed["pad_token_id"] = 1  # RoBERTa counts its positions from this.
+    for key, value in assumed.items():
+        if config.get(key, value) != value:
+            raise UpstanderError(f"`{name}` has {key}={config[key]}; only {value} can be converted")
 
 
 def _check_abusive(abusive: Sequence[str], labels: Sequence[str], overlap: bool) -> None:
@@ -86,8 +100,7 @@ def _with_exact_gelu(backbone: keras.Model) -> keras.Model:
 
 
 def _dense(name: str, layer_name: str, activation: str, inputs: Any) -> Any:
-    with safe_open(hub.locate(name) / "model.safetensors", "numpy") as file:
-        kernel, bias = (file.get_tensor(f"{layer_name}.{part}") for part in ("weight", "bias"))
+    kernel, bias = (hub.read_tensor(name, f"{layer_name}.{part}") for part in ("weight", "bias"))
     layer = keras.layers.Dense(len(bias), activation)
     outputs = layer(inputs)
     layer.set_weights([kernel.T, bias])

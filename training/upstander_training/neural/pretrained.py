@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 from keras import ops
+from safetensors import SafetensorError
 
 from upstander.errors import UpstanderError
 from upstander.model.text.settings import PADDING
@@ -34,11 +35,12 @@ def features(backbone: keras.Model, ids: Any) -> Any:
 
 
 def load(name: str, **options: object) -> keras.Model:
-    from keras_hub.models import Backbone  # Slow to import.
-    from safetensors import SafetensorError
+    from keras_hub.models import Backbone, RobertaBackbone  # Slow to import.
 
     try:
         backbone = Backbone.from_preset(str(hub.locate(name)), **options)
+        if type(backbone) is RobertaBackbone:  # For XLM-RoBERTa, its subclass, KerasHub does this.
+            _add_token_type_embedding(backbone, name)
     except (ValueError, KeyError, AttributeError, SafetensorError) as error:
         raise UpstanderError(f"cannot load `{name}` as a {_FAMILIES} encoder: {error}") from error
     if not hasattr(backbone, "max_sequence_length"):
@@ -46,3 +48,11 @@ def load(name: str, **options: object) -> keras.Model:
     if hasattr(backbone, "pooled_dense"):
         backbone.pooled_dense.trainable = False  # It is not used, so it would get no gradient.
     return backbone
+
+
+def _add_token_type_embedding(backbone: keras.Model, name: str) -> None:
+    """RoBERTa adds one learned vector to every token, and KerasHub leaves it out. Adding it to
+    each position's vector has the same effect."""
+    token_types = hub.read_tensor(name, "embeddings.token_type_embeddings.weight")
+    positions = backbone.embeddings.position_embedding.position_embeddings
+    positions.assign(positions.numpy() + token_types[0])
