@@ -1,6 +1,7 @@
 """The choice of provider and the GPU's shapes, with a driver and a runtime made to order."""
 
 import math
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +13,7 @@ from upstander.errors import ModelError
 from upstander.model import cuda, session
 from upstander.model.bundle import SHIPPED, Bundle
 from upstander.model.classifier import Classifier
+from upstander.scoring.moderator import Moderator
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 BUNDLE = Bundle.read(SHIPPED)
@@ -23,7 +25,10 @@ FAULTS = {
     "silent_fallback": "could not load CUDA",
     "wrong_scores": "reference texts score up to",
     "not_a_number": "not a number",
+    "old_driver": "CUDA failure 35: CUDA driver version is insufficient for CUDA runtime version",
+    "old_gpu": "CUDA error cudaErrorNoKernelImageForDevice:no kernel image is available",
 }
+SIGNATURES = "cuda_call.cc:129 std::conditional_t<THRW, void> onnxruntime::CudaCall(ERRTYPE) " * 8
 
 
 class Runtime(onnxruntime.InferenceSession):
@@ -33,6 +38,8 @@ class Runtime(onnxruntime.InferenceSession):
     def __init__(self, network, options, providers, **rest):
         super().__init__(network, options, providers=[CPU], **rest)
         self.on_gpu = providers != [CPU] and self.fault != "silent_fallback"
+        if self.on_gpu and self.fault == "old_driver":
+            raise RuntimeError(f"{SIGNATURES}{FAULTS['old_driver']} ; GPU=-1 ; {SIGNATURES}")
 
     def get_providers(self):
         return [CUDA, CPU] if self.on_gpu else [CPU]
@@ -43,6 +50,8 @@ class Runtime(onnxruntime.InferenceSession):
         return binding
 
     def run_with_iobinding(self, binding):
+        if self.fault == "old_gpu":
+            raise RuntimeError(SIGNATURES + FAULTS["old_gpu"])
         if math.prod(binding.shape) > self.most_tokens:
             raise RuntimeError("Failed to allocate memory for requested buffer")
         self.shapes.append(binding.shape)
@@ -62,6 +71,7 @@ class Binding(onnxruntime.IOBinding):
 def machine(monkeypatch):
     def with_fault(fault=None):
         gpu = type("Gpu", (Runtime,), {"fault": fault, "most_tokens": np.inf, "shapes": []})
+        gpu.telemetry = []
 
         def load_driver(name):
             if fault == "no_driver":
@@ -77,6 +87,7 @@ def machine(monkeypatch):
             OrtValue=SimpleNamespace(ortvalue_from_shape_and_type=allocate),
             get_available_providers=lambda: [CPU] if fault == "no_provider" else [CUDA, CPU],
             preload_dlls=lambda: None,
+            disable_telemetry_events=lambda: gpu.telemetry.append("off"),
         )
         for module in (session, cuda):
             monkeypatch.setattr(module, "onnxruntime", runtime)
@@ -133,6 +144,25 @@ def test_out_of_memory_it_goes_on_in_smaller_shapes(machine):
         classifier.predict(TEXTS)
 
 
-def test_full_precision_takes_over_from_a_half_that_fails(machine):
+def test_full_precision_takes_over_from_a_half_that_fails_and_says_so(machine):
     machine()
-    assert_as_on_the_cpu(Classifier(replace(BUNDLE, half_network=b"broken"), "cuda"))
+    classifier = Classifier(replace(BUNDLE, half_network=b"broken"), "cuda")
+    assert_as_on_the_cpu(classifier)
+    assert re.search("on cuda: in full precision.*cannot load", Moderator(classifier).describe())
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"), [("old_driver", "driver 580 or later"), ("old_gpu", "7.5 to 9.0")]
+)
+def test_cudas_own_message_comes_without_the_signatures_around_it(machine, fault, advice):
+    machine(fault)
+    why = Classifier(BUNDLE, "auto").why_not_cuda
+    assert why.index(FAULTS[fault]) < 50
+    assert advice in why
+    assert "onnxruntime::" not in why
+
+
+def test_telemetry_is_turned_off_for_a_program_that_imported_the_runtime_first(machine):
+    gpu = machine()
+    Classifier(BUNDLE, "cpu")
+    assert gpu.telemetry == ["off"]

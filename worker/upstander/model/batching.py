@@ -22,6 +22,7 @@ class Limits(NamedTuple):
 
 
 CPU = Limits(4096, 256)  # However short a row is, a TF-IDF network widens it to its vocabulary.
+CPU_TRANSFORMER = Limits(1024, 256)  # BERT takes 40 KB a token, and larger calls are no faster.
 GPU = Limits(16_384, 256)
 
 

@@ -1,6 +1,5 @@
 """A loaded bundle: texts in, label probabilities out."""
 
-import contextlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from upstander.errors import ModelError
+from upstander.model import batching
 from upstander.model.bundle import Bundle
 from upstander.model.cuda import CudaSession
 from upstander.model.prediction import Prediction, blend, join
@@ -15,7 +15,7 @@ from upstander.model.predictor import Predictor
 from upstander.model.prefilter import load_prefilter
 from upstander.model.session import Session
 from upstander.model.text.encoder import load_encoder
-from upstander.model.text.settings import NgramSettings
+from upstander.model.text.settings import NgramSettings, SubwordSettings
 from upstander.types import SCORE_DECIMALS
 
 Device = Literal["auto", "cuda", "cpu"]
@@ -38,18 +38,19 @@ class Classifier:
         self.bundle = bundle
         self.abusive = bundle.description.mark_abusive()
         self.why_not_cuda: str | None = None
+        """Why the GPU is not used, or why it is not used in half precision."""
         self._pair = ThreadPoolExecutor(2)
         bundles = list(filter(None, (bundle, bundle.partner)))
         if device != "cpu":
             try:
-                self._models = [_on_gpu(each, threads, floor) for each in bundles]
+                self._models = [self._load_on_gpu(each, threads, floor) for each in bundles]
                 self.device = "cuda"
                 return
             except ModelError as error:
                 if device == "cuda":
                     raise ModelError(f"cannot use --device cuda: {error}") from error
                 self.why_not_cuda = str(error)
-        self._models = [_Model(each, Session(each.network, threads), floor) for each in bundles]
+        self._models = [_Model(each, _cpu_session(each, threads), floor) for each in bundles]
         self.device = "cpu"
 
     def predict(self, texts: Sequence[str]) -> Prediction:
@@ -64,6 +65,19 @@ class Classifier:
         """Raises ModelError unless the bundle's reference texts still get their scores."""
         for model in self._models:
             model.verify()
+
+    def _load_on_gpu(self, bundle: Bundle, threads: int, evidence_from: float) -> "_Model":
+        """Uses half precision if the bundle has it, and if its scores hold on this GPU."""
+        if isinstance(bundle.description.text, NgramSettings):
+            raise ModelError("a TF-IDF model's windows have no fixed width, so it runs on a CPU")
+        max_tokens = bundle.description.text.max_tokens
+        if bundle.half_network:
+            try:
+                session = CudaSession(bundle.half_network, threads, max_tokens)
+                return _Model(bundle, session, evidence_from, HALF_TOLERANCE)
+            except ModelError as error:
+                self.why_not_cuda = f"in full precision, because half precision failed: {error}"
+        return _Model(bundle, CudaSession(bundle.network, threads, max_tokens), evidence_from)
 
     def _predict(self, texts: Sequence[str]) -> Prediction:
         return blend([model.predict(texts) for model in self._models])
@@ -97,13 +111,8 @@ class _Model:
             )
 
 
-def _on_gpu(bundle: Bundle, threads: int, evidence_from: float) -> _Model:
-    """In half precision if the bundle has that, and if its scores hold on this GPU."""
-    if isinstance(bundle.description.text, NgramSettings):
-        raise ModelError("a TF-IDF model's windows have no fixed width, so it runs on a CPU")
-    max_tokens = bundle.description.text.max_tokens
-    if bundle.half_network:
-        with contextlib.suppress(ModelError):
-            session = CudaSession(bundle.half_network, threads, max_tokens)
-            return _Model(bundle, session, evidence_from, HALF_TOLERANCE)
-    return _Model(bundle, CudaSession(bundle.network, threads, max_tokens), evidence_from)
+def _cpu_session(bundle: Bundle, threads: int) -> Session:
+    session = Session(bundle.network, threads)
+    if isinstance(bundle.description.text, SubwordSettings):
+        session.limits = batching.CPU_TRANSFORMER
+    return session

@@ -22,6 +22,12 @@ _OPTIONS = {
     "cudnn_conv_algo_search": "HEURISTIC",  # The default takes seconds for each shape.
 }
 _OUT_OF_MEMORY = re.compile("out of memory|failed to allocate|ALLOC_FAILED|Available memory", re.I)
+_CAUSE = re.compile(r"(?:CUDA|CUDNN|CUBLAS) (?:failure \d+|error \w+):[^;\n]*")
+_NEEDS_DRIVER = "ONNX Runtime needs NVIDIA driver 580 or later"
+_ADVICE = {
+    "driver": _NEEDS_DRIVER,
+    "kernel image": "ONNX Runtime has kernels only for compute capabilities 7.5 to 9.0, and 12.0",
+}
 
 
 class CudaSession(Session):
@@ -34,13 +40,22 @@ class CudaSession(Session):
         super().__init__(network, threads, (_PROVIDER, _OPTIONS))
         if _PROVIDER not in self._session.get_providers():
             raise ModelError(
-                "ONNX Runtime could not load CUDA 13 and cuDNN 9; the 'gpu' extra installs them"
+                "could not load CUDA 13 and cuDNN 9; the 'gpu' extra installs them, and "
+                + _NEEDS_DRIVER
             )
         self._shapes = Shapes(max_tokens)
         self._bound: dict[Shape, tuple[Any, Any]] = {}
         self._turn = threading.Lock()
         for shape in self._shapes.all:
             self.run(np.full(shape, UNKNOWN, np.int32))
+
+    def _explain(self, error: Exception) -> str:
+        """Picks CUDA's own message out of the C++ signatures that ONNX Runtime puts around it."""
+        match = _CAUSE.search(str(error))
+        if not match:
+            return str(error)
+        cause = match[0].strip()
+        return "; ".join([cause, *(advice for words, advice in _ADVICE.items() if words in cause)])
 
     def _infer(self, ids: batching.Ids) -> list[batching.Floats]:
         """After running out of memory, it goes on in smaller shapes, and keeps to them."""

@@ -20,6 +20,8 @@ class Session:
     def __init__(
         self, network: bytes, threads: int, provider: Any = "CPUExecutionProvider"
     ) -> None:
+        # A program that imported ONNX Runtime before Upstander has its telemetry on.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads  # Its default ignores a container's limit.
         options.log_severity_level = _FATAL_ONLY
@@ -30,7 +32,9 @@ class Session:
                 network, options, providers=[provider], enable_fallback=False
             )
         except Exception as error:  # ONNX Runtime's errors share no base class.
-            raise ModelError(f"ONNX Runtime cannot load the network: {error}") from error
+            raise ModelError(
+                f"ONNX Runtime cannot load the network: {self._explain(error)}"
+            ) from error
         offered = {output.name for output in self._session.get_outputs()}
         self._outputs = [name for name in Outputs._fields if name in offered]
 
@@ -38,10 +42,13 @@ class Session:
         try:
             outputs = Outputs(*self._infer(ids))
         except Exception as error:
-            raise ModelError(f"inference failed: {error}") from error
+            raise ModelError(f"inference failed: {self._explain(error)}") from error
         if not np.isfinite(outputs.probabilities).all():
             raise ModelError("inference gave a score that is not a number")
         return outputs
+
+    def _explain(self, error: Exception) -> str:
+        return str(error)
 
     def _infer(self, ids: batching.Ids) -> list[batching.Floats]:
         found: list[batching.Floats] = self._session.run(self._outputs, {INPUT: ids})

@@ -34,7 +34,7 @@ class Moderator:
         self._second = second
         self._sizer = BatchSizer()
         self._classifiers = [classifier, second.classifier] if second else [classifier]
-        self.model = "+".join(each.bundle.identity() for each in self._classifiers)
+        self.model = classifier.bundle.identity() + (f"+{second.identity()}" if second else "")
 
     @classmethod
     def load(cls, config: Path | str | None = None, **settings: Any) -> Self:

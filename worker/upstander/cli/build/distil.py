@@ -25,6 +25,9 @@ def distil(
 ) -> None:
     """Build the shipped model again, and measure it for its card."""
     with train_extra():
+        from upstander_training.quiet_tensorflow import import_tensorflow
+
+        import_tensorflow()
         from upstander_export.exporting import check_out, export_run
         from upstander_training.distillation.building import build
         from upstander_training.distillation.card import render_card

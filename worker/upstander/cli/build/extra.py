@@ -1,7 +1,6 @@
 """Guards the imports that need the `train` extra."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 
 from upstander.errors import MissingExtraError
@@ -9,9 +8,7 @@ from upstander.errors import MissingExtraError
 
 @contextlib.contextmanager
 def train_extra() -> Iterator[None]:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ["KERAS_BACKEND"] = "tensorflow"
+    """Turns a missing module into an error that names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:
