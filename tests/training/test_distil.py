@@ -76,7 +76,7 @@ def test_it_builds_a_bundle_that_has_learned_and_its_card(command, tiny_bert, tm
     done = command("score", "--model", tmp_path / "bundle", "--text", CLEAN, "--text", ABUSIVE)
     clean, abusive = json_lines(done.stdout)
     assert clean["score"] < 0.5 < abusive["score"]
-    assert "| **English mean** |" in (tmp_path / "bundle" / "CARD.md").read_text()
+    assert "| **Mean** | 400 |" in (tmp_path / "bundle" / "CARD.md").read_text()
     again = upstander("export", tmp_path / "work", "--out", tmp_path / "again", status=1)
     assert "is from `upstander distil`" in again.stderr
 

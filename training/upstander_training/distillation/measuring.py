@@ -8,16 +8,19 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from upstander.scoring.moderator import Moderator
 from upstander_training.distillation.corpus import gather, tidy
 from upstander_training.distillation.evasions import EVASIONS, evade
 from upstander_training.distillation.files import read_json_lines
 from upstander_training.distillation.own import LANGUAGES
-from upstander_training.evaluation.metrics import Array, ratio
+from upstander_training.evaluation.metrics import Array
 
-ENGLISH = ("impermium", "conda", "cad", "trac", "hatecheck")
+INDEPENDENT = ("impermium", "conda", "trac", "askfm", "youtoxic")
+"""The English sets that resemble no training set. Only these count toward the headline."""
+LIKE_TRAINING = ("cad", "hatecheck")
+ENGLISH = INDEPENDENT + LIKE_TRAINING
 SPANISH = ("offendes_es", "mexa3t_es")
 _IDENTITY_TERMS = (
     *("women", "men", "black", "white", "gay", "trans", "muslim", "jewish"),
@@ -25,6 +28,7 @@ _IDENTITY_TERMS = (
 )
 
 _PROBES = "yardstick/probes.jsonl"
+_FALSE_ALARM_RATE = 0.01
 _FEWEST_SHARED_WORDS = 4
 _DISGUISED_SHARE = 0.5
 _BANDS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 1.01])
@@ -39,8 +43,19 @@ class Yardstick:
         self._sets = {name: self._read(f"yardstick/{name}.jsonl.gz") for name in ENGLISH + SPANISH}
         self._rows = [row for rows in self._sets.values() for row in rows]
 
-    def by_set(self) -> dict[str, _Row]:
-        return {name: self._quality(rows) for name, rows in self._sets.items()}
+    def independent(self) -> dict[str, _Row]:
+        """Returns the figures of each independent set, and last their unweighted mean."""
+        by_set = {name: self._quality(self._sets[name]) for name in INDEPENDENT}
+        rows = list(by_set.values())
+        mean = {key: np.mean([row[key] for row in rows]) for key in rows[0]}
+        return by_set | {"mean": mean | {"posts": sum(row["posts"] for row in rows)}}
+
+    def others(self) -> dict[str, _Row]:
+        """Returns the figures of the Spanish sets, and of those that resemble training sets."""
+        return {
+            name: self._quality(self._sets[name]) | {"is_like_training": name in LIKE_TRAINING}
+            for name in LIKE_TRAINING + SPANISH
+        }
 
     def everyday(self) -> dict[str, _Row]:
         found = {}
@@ -112,12 +127,15 @@ class Yardstick:
 
     def _quality(self, rows: Sequence[_Row]) -> _Row:
         scores, truth = self._scores(_texts(rows)), _labels(rows)
-        figures = {"posts": len(rows), "abusive": truth.mean(), "auc": roc_auc_score(truth, scores)}
+        figures = {"posts": len(rows), "abusive": truth.mean()}
+        figures["auc"], figures["caught"] = _ranking_quality(truth, scores)
         if "detoxify" in rows[0]:
-            figures["detoxify"] = roc_auc_score(truth, [row["detoxify"] for row in rows])
+            stored = np.array([row["detoxify"] for row in rows])
+            figures["detoxify_auc"], figures["detoxify_caught"] = _ranking_quality(truth, stored)
         for action in ("flag", "review"):
-            taken = truth[scores >= getattr(self._thresholds, action)]
-            figures[action] = ratio(taken.sum(), [len(taken), truth.sum()]).tolist()
+            is_taken = scores >= getattr(self._thresholds, action)
+            figures[f"{action}_abusive"] = is_taken[truth].mean()
+            figures[f"{action}_harmless"] = is_taken[~truth].mean()
         return figures
 
     def _scores(self, texts: Sequence[str]) -> Array:
@@ -128,6 +146,12 @@ class Yardstick:
 
     def _read(self, name: str) -> list[_Row]:
         return list(read_json_lines(self._data / name))
+
+
+def _ranking_quality(truth: Array, scores: Array) -> tuple[float, float]:
+    """Returns the ROC AUC, and the best recall with no more than 1% of false alarms."""
+    false_alarm_rates, recalls, _ = roc_curve(truth, scores, drop_intermediate=False)
+    return roc_auc_score(truth, scores), recalls[false_alarm_rates <= _FALSE_ALARM_RATE].max()
 
 
 def _texts(rows: Sequence[_Row]) -> list[str]:
