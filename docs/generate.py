@@ -15,7 +15,7 @@ _INTRODUCTION = """# Settings
 A setting is a flag (`--max-batch-size`), a variable (`UPSTANDER_MAX_BATCH_SIZE`) or a key in the
 TOML file named by `--config` or `UPSTANDER_CONFIG` (`max_batch_size = 512`), in that order of
 precedence. Passwords have no flag, because other users of a machine can read a command line.
-A command's `--help` shows the settings that it takes. `python -m docs.generate` writes this page.
+A command's `--help-all` shows its settings. `python -m docs.generate` writes this page.
 """
 
 

@@ -18,7 +18,6 @@ groups:
         expr: >-
           (upstander_oldest_unscored_seconds > 30 or upstander_lag_records > 0)
             and rate(upstander_batch_size_count[30s]) == 0
-            or upstander_paused_partitions > 0
         for: 30s
         labels: { severity: page }
         annotations: { summary: A replica has records to do and is finishing none. }
@@ -67,8 +66,8 @@ groups:
         labels: { severity: ticket }
         annotations: { summary: A replica is on the CPU where others have had a GPU. }
 
+      # A replica can find each of the following at its start, before it is first scraped.
       - alert: UpstanderRedisLostData
-        # A replica can find a loss at its start, before it is first scraped.
         expr: >-
           sum by (job) (
             increase(upstander_redis_losses_total[1h]) > 0
@@ -76,3 +75,39 @@ groups:
           )
         labels: { severity: page }
         annotations: { summary: Redis has lost flags. }
+
+      - alert: UpstanderPostsLost
+        expr: >-
+          sum by (job) (
+            increase(upstander_lost_records_total[1h]) > 0
+              or upstander_lost_records_total > 0 unless upstander_lost_records_total offset 1h
+          )
+        labels: { severity: page }
+        annotations: { summary: "Kafka dropped {{ $value | humanize }} records before they were read." }
+
+      - alert: UpstanderTopicReplaced
+        expr: >-
+          sum by (job) (
+            increase(upstander_replaced_topics_total[1h]) > 0
+              or upstander_replaced_topics_total > 0 unless upstander_replaced_topics_total offset 1h
+          )
+        labels: { severity: page }
+        annotations: { summary: "A topic was deleted and created again, or lost its newest records." }
+
+      - alert: UpstanderUnorderedEdits
+        expr: >-
+          sum by (job) (
+            increase(upstander_unordered_edits_total[1h]) > 0
+              or upstander_unordered_edits_total > 0 unless upstander_unordered_edits_total offset 1h
+          )
+        labels: { severity: ticket }
+        annotations: { summary: "Edits may be missed, because a post's records are in several partitions." }
+
+      - alert: UpstanderRetentionFailing
+        expr: >-
+          sum by (job) (
+            increase(upstander_retention_failures_total[1h]) > 0
+              or upstander_retention_failures_total > 0 unless upstander_retention_failures_total offset 1h
+          )
+        labels: { severity: ticket }
+        annotations: { summary: "Old or erased events are not being cleaned from Kafka." }

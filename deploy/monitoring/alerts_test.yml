@@ -124,3 +124,47 @@ tests:
         eval_time: 5m
         exp_samples: []
       - { expr: *UpstanderRedisLostData, eval_time: 15m, exp_samples: [{ value: 1 }] }
+
+  - name: records expire unread
+    interval: 1m
+    input_series:
+      - series: upstander_lost_records_total{job="upstander",instance="a"}
+        values: 0x10 4x10
+    promql_expr_test:
+      - expr: &UpstanderPostsLost count(ALERTS{alertname="UpstanderPostsLost",alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - { expr: *UpstanderPostsLost, eval_time: 15m, exp_samples: [{ value: 1 }] }
+
+  - name: a topic is replaced
+    interval: 1m
+    input_series:
+      - series: upstander_replaced_topics_total{job="upstander",instance="a"}
+        values: 0x10 4x10
+    promql_expr_test:
+      - expr: &UpstanderTopicReplaced count(ALERTS{alertname="UpstanderTopicReplaced",alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - { expr: *UpstanderTopicReplaced, eval_time: 15m, exp_samples: [{ value: 1 }] }
+
+  - name: a post is seen in two partitions
+    interval: 1m
+    input_series:
+      - series: upstander_unordered_edits_total{job="upstander",instance="a"}
+        values: 0x10 4x10
+    promql_expr_test:
+      - expr: &UpstanderUnorderedEdits count(ALERTS{alertname="UpstanderUnorderedEdits",alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - { expr: *UpstanderUnorderedEdits, eval_time: 15m, exp_samples: [{ value: 1 }] }
+
+  - name: cleaning fails
+    interval: 1m
+    input_series:
+      - series: upstander_retention_failures_total{job="upstander",instance="a"}
+        values: 0x10 4x10
+    promql_expr_test:
+      - expr: &UpstanderRetentionFailing count(ALERTS{alertname="UpstanderRetentionFailing",alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - { expr: *UpstanderRetentionFailing, eval_time: 15m, exp_samples: [{ value: 1 }] }

@@ -61,7 +61,7 @@ class Cost(NamedTuple):
 
 
 @contextlib.contextmanager
-def rig():
+def rig(partitions=6):
     """Yields a function that makes a fresh deployment on one Apache Kafka."""
     with tempfile.TemporaryDirectory() as root, apache_kafka(Path(root, "kafka")) as kafka:
 
@@ -70,7 +70,7 @@ def rig():
             folder = Path(tempfile.mkdtemp(dir=root))
             with (
                 RedisServer(folder, "--appendonly", "no") as redis,
-                Deployment(kafka, redis, folder, 6) as made,
+                Deployment(kafka, redis, folder, partitions) as made,
             ):
                 del made.settings["incident_update_ms"]
                 yield made

@@ -1,14 +1,11 @@
 """Brokers that fail or refuse, and topics that are not plain logs."""
 
-import asyncio
 import json
 import shutil
 import signal
 import time
 
 import pytest
-from aiokafka import AIOKafkaProducer
-from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka.admin import NewPartitions
 
 from tests.support.deployment import Deployment
@@ -144,24 +141,3 @@ def test_a_compacted_topic_with_gaps_in_its_offsets(deployment):
     deployment.catch_up()
     latest = {f"p{n}": max(r for r in range(1, 6) if n % r == 0) for n in range(600)}
     assert {key: flag["revision"] for key, flag in deployment.standing_flags().items()} == latest
-
-
-def test_a_record_that_the_client_cannot_parse_holds_up_only_its_own_partition(deployment):
-    class NotUtf8(str):
-        def encode(self, *_):
-            return b"\xff\xfe"
-
-    async def send_a_bad_header():  # Neither client's usual way will write one.
-        async with AIOKafkaProducer(bootstrap_servers=deployment.kafka.address) as producer:
-            batch = producer.create_batch()
-            batch._builder = _DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, 0, 1000)
-            batch.append(timestamp=None, key=None, value=b"{}", headers=[(NotUtf8("ab"), b"")])
-            await (await producer.send_batch(batch, deployment.posts, partition=0))
-
-    asyncio.run(send_a_bad_header())
-    for partition in (1, 2, 3):
-        deployment.send(*(abuse(f"{partition}-{n}") for n in range(100)), partition=partition)
-    replica = deployment.start().wait_for_log(f'"{deployment.posts}:0", "at_or_after_offset": 0')
-    wait_for(lambda: deployment.committed() == 300, "the other partitions")
-    assert len(deployment.standing_flags()) == 300
-    assert replica.stop() == 0

@@ -10,10 +10,10 @@ import sys
 
 import hypothesis
 import pytest
-from hypothesis import strategies as st
 
 from docs.generate import DOCS
-from tests.support.posts import ABUSIVE, CLEAN, abuse, at, expected_incidents, members
+from tests.support.histories import histories
+from tests.support.posts import ABUSIVE, CLEAN, abuse, expected_incidents, members
 from tests.support.processes import json_lines
 from tests.support.servers import wait_for
 from upstander.client import Client, Event, Incident
@@ -27,26 +27,76 @@ def client_of(deployment):
     return Client(**deployment.store_settings())
 
 
-def test_an_incident_opens_grows_and_is_withdrawn_under_one_id(deployment):
+def test_an_incident_opens_grows_and_outlasts_the_deletion_of_its_posts(deployment):
     deployment.start()
     posts = pile_on("t", authors=6)
     deletes = [{"id": post["id"], "deleted": True} for post in posts]
-    for step in (posts[:4], posts[4:5], posts[:5], posts[5:], deletes[:1], deletes[1:2]):
-        deployment.send(*step)
+    for step in (posts[:4], posts[4:5], posts[:5], posts[5:], deletes[:1], deletes[1:]):
+        deployment.send(*step, partition=0)
         deployment.catch_up()
 
     updates = json_lines(
         deployment.command("tail", "--no-follow", "--only", "incident", "--author", "a3").stdout
     )
-    assert [(u["version"], u["status"], u["post_count"]) for u in updates] == [
-        (1, "open", 5),
-        (2, "open", 6),
-        (3, "open", 5),
-        (4, "withdrawn", 0),
-    ]
+    counts = [(u["version"], u["status"], u["post_count"], u["removed_count"]) for u in updates]
+    assert counts[:3] == [(1, "open", 5, 0), (2, "open", 6, 0), (3, "open", 6, 1)]
+    assert counts[-1][1:] == ("open", 6, 6)
     assert len({update["incident_id"] for update in updates}) == 1
     assert updates[0]["author_ids"] == ["a0", "a1", "a2", "a3", "a4"]
+    assert deployment.standing_flags() == {}
+
+
+def test_abuse_that_its_author_deletes_at_once_still_opens_an_incident(deployment):
+    deployment.start()
+    for number in range(6):
+        deployment.send(abuse(number, "a", "t", thread_id="c"), {"id": number, "deleted": True})
+    deployment.catch_up()
+
+    [incident] = deployment.open_incidents()
+    assert (incident["post_count"], incident["removed_count"]) == (6, 6)
+    for question in (("--author", "a"), ("--target", "t"), ("--post", "3")):
+        assert json_lines(deployment.command("lookup", *question).stdout) == [incident]
+    retractions = deployment.compacted(deployment.flags).values()
+    assert {(each["reason"], each["thread_id"]) for each in retractions} == {("deleted", "c")}
+
+
+@pytest.mark.apache_kafka
+def test_rolling_back_a_bad_model_withdraws_its_incidents_even_of_deleted_posts(deployment):
+    bad = deployment.start(review_threshold=1e-4, flag_threshold=1e-4)
+    posts = [abuse(number, "a", "t", text=CLEAN) for number in range(4)]
+    deployment.send(*posts, *({"id": number, "deleted": True} for number in range(3)))
+    deployment.catch_up()
+    assert len(deployment.open_incidents()) == 1
+    bad.stop()
+
+    deployment.reset_offsets()
+    deployment.start()
+    deployment.catch_up()
     assert deployment.open_incidents() == []
+    assert deployment.compacted(deployment.flags)["3"]["reason"] == "rescored"
+    deployment.redis.flushall()
+    deployment.command("rebuild")
+    assert deployment.open_incidents() == []
+
+
+def test_records_that_are_not_understood_are_counted_and_passed_on(deployment):
+    deployment.start().joined()
+    deployment.send({"schema": 2}, b"\xff", topic=deployment.flags, key="p")
+
+    async def read():
+        async with client_of(deployment) as client:
+            return [each async for each in client.tail(stop_at_end=True)], client.unknown_count
+
+    messages, count = asyncio.run(read())
+    assert ([each.value for each in messages], count) == ([b'{"schema": 2}', b"\xff"], 2)
+    done = deployment.command("tail", "--no-follow")
+    assert [each["value"] for each in json_lines(done.stdout)] == ['{"schema": 2}', "\ufffd"]
+    assert "2 records were not understood" in done.stderr
+
+
+def test_importing_the_client_loads_no_faust_and_registers_no_metric():
+    code = "import sys, upstander.client; print({'faust', 'prometheus_client'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 def test_growth_that_is_held_back_is_told_later(deployment):
@@ -176,39 +226,15 @@ def test_a_handler_that_raises_and_starts_again_misses_nothing(deployment):
     assert handled == set(map(str, range(20)))
 
 
-@st.composite
-def histories(draw):
-    """Posts, each with its revisions, and records of those in any order, partition and number."""
-    records, standing = [], []
-    for number in range(draw(st.integers(8, 25))):
-        post = {
-            "id": f"p{number}",
-            "author_id": f"a{draw(st.integers(0, 6))}",
-            "target_id": draw(st.sampled_from(["t", "t", "t", "u"])),
-            "created_at": at(draw(st.integers(0, 90) | st.integers(0, 3000))),
-        }
-        texts = draw(st.lists(st.sampled_from([ABUSIVE, ABUSIVE, CLEAN]), min_size=1, max_size=3))
-        versions = [post | {"text": text, "revision": n} for n, text in enumerate(texts, 1)]
-        if draw(st.integers(0, 5)) == 5:
-            versions.append({"id": post["id"], "revision": len(texts), "deleted": True})
-        elif texts[-1] == ABUSIVE:
-            standing.append(versions[-1])
-        for version in versions:
-            partitions = draw(st.lists(st.integers(0, 3), min_size=1, max_size=2))
-            records += [(version, partition) for partition in partitions]
-    return draw(st.permutations(records)), standing
-
-
 @pytest.mark.apache_kafka
 def test_two_replicas_end_where_a_simple_model_does(deployment):
     deployment.start().joined()
     deployment.start().joined()
-    expected, runs = [], itertools.count()
+    flagged, counted, runs = [], [], itertools.count()
 
     @hypothesis.given(histories())
     @hypothesis.settings(max_examples=20, phases=[hypothesis.Phase.generate])
     def holds(history):
-        records, standing = history
         run = next(runs)
 
         def apart(post):
@@ -216,13 +242,14 @@ def test_two_replicas_end_where_a_simple_model_does(deployment):
                 name: f"{run}-{post[name]}" for name in ("id", "target_id") if name in post
             }
 
-        for post, partition in records:
+        for post, partition in history.records:
             deployment.send(apart(post), partition=partition)
-        expected.extend(map(apart, standing))
+        flagged.extend(map(apart, history.flagged))
+        counted.extend(map(apart, history.counted))
         deployment.catch_up()
         flags = {key: flag["revision"] for key, flag in deployment.standing_flags().items()}
-        assert flags == {post["id"]: post["revision"] for post in expected}
-        assert members(deployment.open_incidents()) == expected_incidents(expected)
+        assert flags == {post["id"]: post["revision"] for post in flagged}
+        assert members(deployment.open_incidents()) == expected_incidents(counted)
 
     holds()
-    assert {kind for kind, *_ in expected_incidents(expected)} == {"pile_on", "repeat_harassment"}
+    assert {kind for kind, *_ in expected_incidents(counted)} == {"pile_on", "repeat_harassment"}

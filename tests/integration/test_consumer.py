@@ -1,17 +1,14 @@
-"""The private hooks of aiokafka that the worker's consumer overrides."""
+"""The private hooks of aiokafka that our consumer overrides."""
 
 import asyncio
-import contextlib
 import gc
 
-from aiokafka import ConsumerRecord
-from aiokafka.consumer.fetcher import PartitionRecords
+import pytest
 from aiokafka.protocol.fetch import FetchRequest
 
-from upstander.errors import OutageError
+from upstander.kafka.partition_reader import PartitionReader
 from upstander.kafka.reading import open_consumer
 from upstander.settings.groups import KafkaSettings
-from upstander.stream.consumer import BareConsumer
 
 COUNT = 50
 
@@ -21,28 +18,30 @@ def read_back(deployment, prepare=lambda consumer: None):
 
     async def read():
         found, settings = [], KafkaSettings(brokers=deployment.kafka.address)
-        async with asyncio.timeout(30), open_consumer(settings, "read", BareConsumer) as consumer:
+        async with asyncio.timeout(30), open_consumer(settings, "read") as consumer:
             prepare(consumer)
             consumer.subscribe([deployment.posts])
             while len(found) < COUNT:
-                with contextlib.suppress(OutageError):
-                    for records in (await consumer.getmany(timeout_ms=100, max_records=7)).values():
-                        found += records
-        return found
+                chunk = await consumer.take(7, timeout_ms=100)
+                found += chunk.records if chunk else ()
+            assert await consumer.take(7) is None
+            assert not [each for each in gc.get_objects() if type(each) is PartitionReader]
+        return [record.offset for record in found]
 
     return asyncio.run(read())
 
 
-def test_records_come_bare_and_in_order_and_leave_no_garbage(deployment):
+@pytest.fixture(autouse=True)
+def _no_garbage_collection():
+    """A reference cycle would keep fetched bytes until the next collection."""
     gc.collect()
     gc.disable()
-    try:
-        records = read_back(deployment)
-        assert not [each for each in gc.get_objects() if type(each) is PartitionRecords]
-    finally:
-        gc.enable()
-    assert [record.offset for record in records] == list(range(COUNT))
-    assert not any(isinstance(record, ConsumerRecord) for record in records)
+    yield
+    gc.enable()
+
+
+def test_records_come_in_order_and_leave_no_garbage(deployment):
+    assert read_back(deployment) == list(range(COUNT))
 
 
 def test_a_record_that_the_broker_cuts_short_is_not_skipped(deployment):
@@ -61,6 +60,5 @@ def test_a_record_that_the_broker_cuts_short_is_not_skipped(deployment):
 
         consumer._client.send = send_and_cut
 
-    records = read_back(deployment, cut_the_first_answer)
+    assert read_back(deployment, cut_the_first_answer) == list(range(COUNT))
     assert cut
-    assert [record.offset for record in records] == list(range(COUNT))

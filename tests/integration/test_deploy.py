@@ -9,7 +9,7 @@ from pathlib import Path
 import prometheus_client
 import pytest
 
-from upstander.monitoring import metrics as telemetry
+from upstander.monitoring.metrics import MODEL
 from upstander.settings.groups import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -31,7 +31,7 @@ def named(pattern):
 
 
 def test_every_metric_and_setting_that_is_named_exists():
-    telemetry.MODEL.labels("model", "cpu")
+    MODEL.labels("model", "cpu")
     families = prometheus_client.REGISTRY.collect()
     metrics = {sample.name for family in families for sample in family.samples}
     histograms = {name.removesuffix("_bucket") for name in metrics}

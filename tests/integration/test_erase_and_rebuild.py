@@ -1,5 +1,7 @@
 """Erasure, and Redis after it has lost its data."""
 
+import json
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -52,7 +54,9 @@ def test_what_is_erased_stays_erased(deployment, kind, name, posts_left, inciden
     deployment.command("rebuild")
     assert_erased()
 
-    replayer = deployment.start(group=f"{deployment.group}-replay")
+    deployment.settings["group"] = f"{deployment.group}-moved"
+    deployment.command("claim")
+    replayer = deployment.start()
     wait_for(
         lambda: "upstander_batch_size_sum 10.0" in replayer.joined().get("/metrics")[1], "a replay"
     )
@@ -88,8 +92,60 @@ def test_a_loss_is_noticed_and_rebuilding_restores_flags_and_incidents(deploymen
     deployment.send({"id": "r0", "deleted": True})
     deployment.catch_up()
     [repeat] = [each for each in incidents.values() if each["target_id"] == "victim"]
-    withdrawn = deployment.compacted(deployment.incidents)[repeat["incident_id"]]
-    assert (withdrawn["status"], withdrawn["version"]) == ("withdrawn", repeat["version"] + 1)
+    latest = deployment.compacted(deployment.incidents)[repeat["incident_id"]]
+    assert (latest["removed_count"], latest["version"]) == (1, repeat["version"] + 1)
+
+
+@pytest.mark.apache_kafka
+def test_a_post_that_is_stamped_in_the_future_stays_erased(deployment):
+    replica = deployment.start()
+    ahead = round(time.time() * 1000) + 300_000
+    read, unread = ({"id": n, "text": ABUSIVE, "author_id": "mallory"} for n in ("read", "unread"))
+    deployment.send(read, timestamp=ahead)
+    deployment.catch_up()
+    replica.stop()
+    deployment.send(unread, timestamp=ahead)
+    deployment.command("erase", "--author", "mallory")
+
+    deployment.send(read, timestamp=ahead)  # The platform sends it again.
+    deployment.reset_offsets()
+    deployment.start()
+    deployment.catch_up()
+    assert "mallory" not in everything_in(deployment.redis)
+    deployment.send(read | {"id": "later"})
+    deployment.catch_up()
+    assert list(deployment.standing_flags()) == ["later"]
+
+
+def test_erasing_reaches_removed_posts_and_hits_whose_post_has_expired(deployment):
+    replica = deployment.start()
+    deployment.send(abuse("old", "mallory", "t"), abuse("gone", "mallory", "u"))
+    deployment.send({"id": "gone", "deleted": True})
+    deployment.catch_up()
+    replica.stop()
+    deployment.redis.delete("upstander:post:old", "upstander:flag:old")
+    for key in deployment.redis.scan_iter("upstander:case:*"):
+        [[hit], _] = json.loads(deployment.redis.get(key))
+        if hit[1] == "old":
+            deployment.redis.set(key, json.dumps([[[*hit[:3], 0]], []]), keepttl=True)
+
+    deployment.command("erase", "--author", "mallory")
+    assert "mallory" not in everything_in(deployment.redis)
+
+
+def test_rebuilding_a_large_incident_twice_counts_no_post_twice(deployment):
+    replica = deployment.start()
+    deployment.send(*(abuse(n, f"a{n % 700}", "t") for n in range(1300)))
+    deployment.send(*({"id": n, "deleted": True} for n in range(100)))
+    deployment.catch_up()
+    replica.stop()
+    for is_lost in (False, True, False):
+        if is_lost:
+            deployment.redis.flushall()
+        deployment.command("rebuild")
+        [incident] = deployment.open_incidents()
+        assert (incident["post_count"], incident["removed_count"]) == (1300, 100)
+        assert incident["author_count"] == pytest.approx(700, rel=0.03)
 
 
 def test_an_edit_that_names_no_author_does_not_bring_an_erased_post_back(deployment):
@@ -133,4 +189,4 @@ def test_a_redis_that_goes_back_to_a_snapshot_is_noticed_and_mended(deployment):
     deployment.send(*({"id": post["id"], "deleted": True} for post in posts))
     deployment.catch_up()
     latest = deployment.compacted(deployment.incidents)[incident["incident_id"]]
-    assert (latest["status"], latest["version"] > incident["version"]) == ("withdrawn", True)
+    assert (latest["removed_count"], latest["version"] > incident["version"]) == (6, True)

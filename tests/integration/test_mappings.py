@@ -122,3 +122,29 @@ def test_a_dead_letter_that_is_too_large_points_to_its_record(deployment):
     assert list(deployment.standing_flags()) == ["after"]
     deployment.command("replay")
     assert sorted(deployment.standing_flags()) == ["after", "large"]
+
+
+def test_a_replay_does_not_flag_a_post_that_was_edited_clean_since(deployment):
+    large = [abuse(name, padding="x" * 2000) for name in ("edited", "left")]
+    deployment.send(*large, {"id": "edited", "text": CLEAN})
+    deployment.start(max_record_bytes=1000)
+    deployment.catch_up()
+    assert json.loads(deployment.command("replay").stdout) == {"flag": 2}
+    assert list(deployment.standing_flags()) == ["left"]
+
+
+@pytest.mark.apache_kafka
+def test_flags_follow_their_posts_edits_after_a_second_topic_is_added(deployment):
+    replica = deployment.start()
+    deployment.send(abuse("edited"), abuse("left"), abuse("erased"))
+    deployment.catch_up()
+    deployment.command("erase", "--post", "erased")
+    replica.stop()
+
+    chat = f"{deployment.group}-chat"
+    deployment.create_topic(chat)
+    deployment.send({"id": "edited", "text": CLEAN}, abuse("erased"), abuse("new"))
+    deployment.send({"id": "left", "text": CLEAN}, topic=chat)
+    deployment.start(posts_topic=f"{deployment.posts},{chat}")
+    deployment.catch_up(deployment.posts, chat)
+    assert set(deployment.standing_flags()) == {"left", f"{deployment.posts}:new"}

@@ -1,67 +1,67 @@
-"""A replica that is overtaken between Redis and Kafka, staged step by step."""
+"""Replicas that overtake each other, staged step by step."""
 
 import asyncio
 import json
 
-from upstander.admin.erasing import erase
+from upstander.admin.erase import erase
 from upstander.rules.erasures import Subject
-from upstander.rules.events import EventWriter
-from upstander.rules.revisions import Sighting
+from upstander.rules.revisions import ScoredPost
+from upstander.rules.transitions.values import Inputs
 from upstander.settings.groups import RedisSettings, StoreSettings
-from upstander.state.connection import open_redis
-from upstander.state.ledger import Ledger, Sightings
-from upstander.state.opening import open_sinks
-from upstander.state.store import INDEX_SIZE, Change, Store
+from upstander.state import writer
+from upstander.state.connect import open_state
+from upstander.state.database import open_database
+from upstander.state.transactions import INDEX_SIZE, Transaction, Transactions
 from upstander.times import now_ms
 from upstander.types import Post, Source, Verdict
 
 
-async def record(sinks, revision, action):
-    source = Source("posts", revision, 0)
-    post, verdict = Post("", "p", revision=revision), Verdict(action, 0.5, {}, ())
-    sighting = Sighting("p", post, verdict, source, now_ms())
-    await Ledger(sinks, EventWriter("test")).record(Sightings(["p"], {"p"}, lambda _: [sighting]))
+def scored(post_id, revision=1, action="flag", author=None, target=None):
+    post, verdict = (
+        Post("", post_id, author, target, revision=revision),
+        Verdict(action, 0.5, {}, ()),
+    )
+    return ScoredPost(post_id, post, verdict, Source("posts", revision, 0), now_ms())
+
+
+def inputs(*posts):
+    return Inputs(posts={post.post_id: [post] for post in posts})
+
+
+def with_two_replicas(deployment, play):
+    settings = StoreSettings(**deployment.store_settings())
+
+    async def run():
+        async with open_state(settings) as slow, open_state(settings) as other:
+            await slow.erasure_log.refresh()
+            await play(slow, other)
+
+    asyncio.run(run())
 
 
 def overtake(deployment, meanwhile):
     """One replica puts a flag in Redis and freezes. `meanwhile` runs. Then the replica goes on."""
-    settings = StoreSettings(**deployment.store_settings())
 
-    async def stage():
-        is_frozen, thawed = asyncio.Event(), asyncio.Event()
+    async def play(slow, other):
+        commits = await slow.writer.commit(inputs(scored("p")))
+        await meanwhile(other)
+        await slow.outbox.publish(commits)
 
-        async def freezing(attempt):
-            result = await attempt()
-            is_frozen.set()
-            await thawed.wait()
-            return result
-
-        async with open_sinks(settings, freezing) as slow, open_sinks(settings) as other:
-            frozen = asyncio.create_task(record(slow, 1, "flag"))
-            await is_frozen.wait()
-            await meanwhile(other)
-            thawed.set()
-            await frozen
-
-    asyncio.run(stage())
+    with_two_replicas(deployment, play)
     assert not deployment.redis.exists("upstander:pending")
-    return [
-        r.value() and json.loads(r.value())["action"] for r in deployment.records(deployment.flags)
-    ]
+    records = deployment.records(deployment.flags)
+    return [record.value() and json.loads(record.value())["action"] for record in records]
 
 
 def test_a_late_flag_is_followed_by_the_retraction_that_overtook_it(deployment):
-    actions = overtake(deployment, lambda sinks: record(sinks, 2, "allow"))
+    actions = overtake(deployment, lambda state: state.apply(inputs(scored("p", 2, "allow"))))
     assert actions == ["retract", "flag", "retract"]
     assert deployment.standing_flags() == {}
 
 
 def test_a_late_flag_is_followed_by_the_tombstone_of_an_erasure(deployment):
-    assert overtake(deployment, lambda sinks: erase(sinks, Subject("post", "p"))) == [
-        None,
-        "flag",
-        None,
-    ]
+    actions = overtake(deployment, lambda state: erase(state, Subject("post", "p")))
+    assert actions == [None, "flag", None]
 
 
 def test_a_flag_that_redis_loses_meanwhile_is_not_taken_back(deployment):
@@ -71,12 +71,39 @@ def test_a_flag_that_redis_loses_meanwhile_is_not_taken_back(deployment):
     assert overtake(deployment, lose) == ["flag"]
 
 
+def test_a_conflict_plans_again_only_what_conflicted(deployment, monkeypatch):
+    planned = []
+    for name in ("change_post", "change_case"):
+        plan = getattr(writer, name)
+        monkeypatch.setattr(writer, name, lambda *a, plan=plan: planned.append(a[0]) or plan(*a))
+    posts = [scored(f"p{n}", author=f"a{n}", target=f"t{n}") for n in range(50)]
+
+    async def play(slow, other):
+        compare_and_set = slow.transactions.compare_and_set
+
+        async def after_the_other(transaction):
+            slow.transactions.compare_and_set = compare_and_set
+            await other.apply(inputs(scored("rival", author="b", target="t7")))
+            planned.clear()
+            return await compare_and_set(transaction)
+
+        slow.transactions.compare_and_set = after_the_other
+        await slow.apply(inputs(*posts))
+
+    conflicts = writer.REDIS_CONFLICTS._value.get()
+    with_two_replicas(deployment, play)
+    assert [(scope.kind, scope.target_id) for scope in planned] == [("pile_on", "t7")]
+    assert writer.REDIS_CONFLICTS._value.get() == conflicts + 1
+    assert len(deployment.standing_flags()) == 51
+
+
 def test_an_index_keeps_its_latest_members(redis_server):
     async def link_too_many():
-        async with open_redis(RedisSettings(redis_url=redis_server.url)) as client:
-            change = Change()
-            change.links += [("upstander:index", f"p{n:04}") for n in range(INDEX_SIZE + 5)]
-            await Store(client, retention_days=1).swap(change)
+        async with open_database(RedisSettings(redis_url=redis_server.url)) as database:
+            transaction = Transaction()
+            for number in range(INDEX_SIZE + 5):
+                transaction.links.append(("upstander:index", f"p{number:04}", now_ms()))
+            await Transactions(database).compare_and_set(transaction)
 
     asyncio.run(link_too_many())
     assert redis_server.client.zrange("upstander:index", 0, 0) == ["p0005"]

@@ -82,10 +82,9 @@ def grant(deployment, rights):
 def provision(deployment, without=None):
     """Makes the topics, and grants the rights that docs/connecting.md lists."""
     d = deployment
-    for topic in (d.flags, d.incidents, d.dead_letters, d.erasures):
-        d.create_topic(topic)
+    d.create_own_topics()
     rights = [("group", d.group, "read")]
-    rights += [("topic", topic, "read") for topic in (d.posts, d.flags, d.erasures)]
+    rights += [("topic", topic, "read") for topic in (d.posts, d.flags, d.incidents, d.erasures)]
     rights += [("topic", topic, "write") for topic in (d.flags, d.incidents, d.dead_letters)]
     grant(d, [right for right in rights if right != without])
 
@@ -169,6 +168,19 @@ def test_refusals_stop_it_at_start_without_showing_the_password(guarded, secured
     assert "certificate verify failed" in untrusted
     assert "Authentication failed" in refused
     assert PASSWORD not in untrusted + refused
+
+
+@pytest.mark.apache_kafka
+def test_a_group_with_no_coordinator_is_named_and_not_ready(redis_server, tmp_path):
+    properties = {"offsets.topic.replication.factor": 3}  # One broker cannot create that topic.
+    with (
+        apache_kafka(tmp_path / "kafka", 1, properties) as cluster,
+        Deployment(cluster, redis_server, tmp_path) as deployment,
+    ):
+        replica = deployment.start().wait_for_log("__consumer_offsets")
+        status, cause = replica.get("/readyz")
+        assert (status, "__consumer_offsets" in cause) == (503, True)
+        assert "__consumer_offsets" in deployment.command("check", status=1).stdout
 
 
 def test_redis_with_a_password_and_mutual_tls(deployment, certificates, tmp_path_factory):

@@ -65,6 +65,8 @@ class Deployment:
             "incident_update_ms": 20,
         }
         self.replicas = []
+        self.variables = {}
+        """More environment variables for its processes."""
         self._client = {"bootstrap.servers": kafka.address, "log_level": 0}
         self.admin = AdminClient(self._client)
         self._producer = self.producer()
@@ -90,7 +92,8 @@ class Deployment:
 
     def environment(self, **overrides):
         settings = self.settings | overrides
-        return {f"UPSTANDER_{name.upper()}": str(value) for name, value in settings.items()}
+        variables = {f"UPSTANDER_{name.upper()}": str(value) for name, value in settings.items()}
+        return variables | self.variables
 
     def command(self, *arguments, stdin=None, status=0, **settings):
         return upstander(*arguments, stdin=stdin, env=self.environment(**settings), status=status)
@@ -110,6 +113,35 @@ class Deployment:
         )
         self.admin.create_topics([new])[topic].result()
         wait_for(lambda: self.partitions(topic) and self.end(topic) == 0, "the topic")
+
+    def create_own_topics(self, events_config=None):
+        """Creates Upstander's topics, as an operator would. Those that exist are left alone."""
+        for topic in (self.flags, self.incidents, self.dead_letters, self.erasures):
+            if not self.partitions(topic):
+                self.create_topic(
+                    topic, events_config if topic in (self.flags, self.incidents) else None
+                )
+
+    def delete_topic(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+
+    def replace_topic(self, topic):
+        """Deletes it and creates it again. No replica may be running."""
+        self.delete_topic(topic)
+        wait_for(lambda: not self.partitions(topic), "the topic to go")
+        self.create_topic(topic)
+        self._producer = self.producer()
+
+    def overrides(self, topic):
+        """The settings that the topic has of its own."""
+        resource = ConfigResource("topic", topic)
+        entries = self.admin.describe_configs([resource])[resource].result().values()
+        return {each.name: each.value for each in entries if each.source == 1}
+
+    def reset_offsets(self):
+        """Sends the group back to the start. No replica may be running."""
+        starts = [TopicPartition(self.posts, p.partition, 0) for p in self.partitions(self.posts)]
+        _once_settled(lambda: self._offsets.commit(offsets=starts, asynchronous=False))
 
     def configure(self, topic, config):
         entries = [

@@ -34,6 +34,9 @@ class FaultyClassifier(Classifier):
             raise ModelError("inference failed: a fault for a test")
         return super().predict(texts)
 
+    def verify(self):
+        self.predict([CLEAN])
+
 
 if __name__ == "__main__":
     worker = Worker(Settings(), Moderator(FaultyClassifier(Bundle.read(SHIPPED), "cpu")))

@@ -57,6 +57,7 @@ def test_a_text_that_the_model_fails_on_is_an_error_that_does_not_quote_it():
     ("texts", "cause"),
     [
         (ABUSIVE, "list of texts"),
+        ({"text": ABUSIVE}, "list of texts"),
         ([CLEAN, None], "index 1"),
         ([float("nan")], "float"),
         ([ABUSIVE.encode()], "bytes"),
@@ -76,7 +77,7 @@ def test_threads_that_share_a_moderator_get_the_same_verdicts(moderator):
 
 def test_keywords_outrank_variables_which_outrank_the_file(tmp_path, monkeypatch):
     def action(**settings):
-        return Moderator.load(config, **settings).score([ABUSIVE])[0].action
+        return Moderator.load(config=config, **settings).score([ABUSIVE])[0].action
 
     config = tmp_path / "upstander.toml"
     config.write_text("flag_threshold = 1")

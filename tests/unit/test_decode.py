@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import astuple
 
-from upstander.decoding.decoder import Decoder, Layout
+from upstander.decoding.decoder import Columns, Decoder
 from upstander.decoding.diagnosis import mapping_problems
-from upstander.decoding.fast_path import Skimmed, Skimmer
-from upstander.decoding.mapping import POST_FIELDS
-from upstander.rules.revisions import leaves_a_trace
+from upstander.decoding.mapping import POST_FIELDS, TopicMapping
+from upstander.rules.revisions import must_be_remembered
 from upstander.types import Fault, PartialPost, Post, Skip
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -22,23 +21,23 @@ UNAVAILABLE = "__debezium_unavailable_value"
 def decode(value, key=None, headers=(), value_format="json", only=None, deleted_when=None, **paths):
     raw = json.dumps(value).encode() if isinstance(value, dict) else value
     record = SimpleNamespace(value=raw, key=key, headers=headers)
-    decoder = Decoder(Layout(value_format, paths, only, deleted_when), 2**20)
+    decoder = Decoder(TopicMapping(value_format, paths, only, deleted_when), 2**20)
     outcome = decoder.decode(record)
-    assert_skimming_agrees(Skimmer(decoder), record, outcome)
+    assert_fast_path_agrees(decoder, record, outcome)
     return outcome
 
 
-def assert_skimming_agrees(skimmer, record, outcome):
-    skimmed = Skimmed()
-    skimmer.skim([record], skimmed)
+def assert_fast_path_agrees(decoder, record, outcome):
+    columns = Columns()
+    decoder.decode_columns([record], columns)
     if isinstance(outcome, Post):
-        whole = skimmed.revised.get(0) or skimmer.whole_post(record, Post(outcome.text))
+        whole = columns.revised.get(0) or decoder.whole_post(record, Post(outcome.text))
         assert msgspec.json.encode(astuple(whole)) == msgspec.json.encode(astuple(outcome))
-        assert skimmed.texts == [outcome.text]
-        assert [None if id_ is None else str(id_) for id_ in skimmed.ids] == [outcome.id]
-        assert 0 in skimmed.revised or not leaves_a_trace(outcome)
+        assert columns.texts == [outcome.text]
+        assert [None if id_ is None else str(id_) for id_ in columns.own_ids] == [outcome.id]
+        assert 0 in columns.revised or not must_be_remembered(outcome)
     else:
-        assert (skimmed.texts, skimmed.others) == ([], {0: outcome})
+        assert (columns.texts, columns.rejected) == ([], {0: outcome})
 
 
 def test_ids_may_be_numbers_and_unknown_fields_are_ignored():
@@ -50,6 +49,7 @@ def test_ids_may_be_numbers_and_unknown_fields_are_ignored():
     "written",
     [
         "2026-03-01T12:00:00Z",
+        "2026-03-01t12:00:00z",
         "2026-03-01 13:00+01:00",
         "2026-03-01 12:00",
         "1772366400",
@@ -106,14 +106,58 @@ def test_the_stated_depth_is_read():
 
 @pytest.mark.parametrize("field", POST_FIELDS)
 def test_no_depth_near_the_limit_raises(field):
-    skimmer = Skimmer(Decoder(Layout(), 2**20))
+    decoder = Decoder(TopicMapping(), 2**20)
     for depth in range(800, 1100):
         raw = f'{{"text": "hi", "{field}": {"[" * depth}{"]" * depth}}}'
-        record, skimmed = SimpleNamespace(value=raw.encode(), key=None, headers=()), Skimmed()
-        assert isinstance(skimmer.decoder.decode(record), Post | Fault)
-        skimmer.skim([record], skimmed)
-        assert len(skimmed.texts) + len(skimmed.others) == 1
-        assert skimmer.whole_post(record, Post("hi")).text == "hi"
+        record, columns = SimpleNamespace(value=raw.encode(), key=None, headers=()), Columns()
+        assert isinstance(decoder.decode(record), Post | Fault)
+        decoder.decode_columns([record], columns)
+        assert len(columns.texts) + len(columns.rejected) == 1
+        assert decoder.whole_post(record, Post("hi")).text == "hi"
+
+
+@pytest.mark.parametrize("written", ["1312345678901234567.0", "1.312345678901234567e18", "1e22"])
+def test_an_id_that_a_float_has_rounded_is_dropped(written):
+    post = decode(f'{{"text": "hi", "id": {written}, "author_id": {written}}}'.encode())
+    assert post == Post("hi")
+    assert decode(None, key=f'{{"id": {written}}}'.encode()) == Skip("delete_without_id")
+
+
+@pytest.mark.parametrize("body", [b'{"id":"41"}', b'"41"', b"41", b'{"schema":{},"payload":41}'])
+def test_a_schema_registrys_prefix_is_taken_off_keys_too(body):
+    key = b"\0\0\0\0\x07" + body
+    assert decode(None, key=key) == Post("", "41", deleted=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "key", "deleted_id"),
+    [
+        ({"id": 7, "no": None, "text": None}, b'{"id": 7}', None),
+        ({"id": 7, "no": 0, "text": ""}, b'{"id": 7}', None),
+        ({"id": 7, "no": 0, "text": ""}, b"7", None),
+        ({"id": 7, "no": 1042, "text": "hi"}, b'{"id": 7}', "1042"),
+        ({"id": 7, "no": 0, "text": "hi"}, b'{"id": 7}', "0"),
+        ({"no": 0, "text": ""}, b'{"no": 0}', "0"),
+    ],
+    ids=["null", "fallback zero", "bare key", "full identity", "a real zero", "a zero in the key"],
+)
+def test_a_debezium_delete_never_takes_another_column_for_the_id(before, key, deleted_id):
+    event = {"op": "d", "before": before, "after": None}
+    expected = Post("", deleted_id, deleted=True) if deleted_id else Skip("delete_without_id")
+    assert decode(event, key, value_format="debezium", id="no") == expected
+
+
+def test_a_tombstones_key_is_the_id_only_under_the_mapped_name():
+    assert decode(None, b'{"id": 7}', id="data.id").id == "7"
+    assert decode(None, b'{"id": 7}', id="no") == Skip("delete_without_id")
+    assert decode(None, b'{"no": 7}', value_format="debezium") == Skip("delete_without_id")
+
+
+def test_deletes_that_never_hold_the_id_are_a_problem_with_a_cure():
+    sample = [Post("hi", "1"), Skip("delete_without_id")]
+    [problem] = mapping_problems(TopicMapping("debezium"), sample)
+    assert "REPLICA IDENTITY FULL" in problem
+    assert mapping_problems(TopicMapping("debezium"), [*sample, Post("", "1", deleted=True)]) == []
 
 
 def test_the_key_is_the_id_only_in_a_tombstone_or_by_a_setting():
@@ -190,19 +234,19 @@ def test_debezium(wrap):
 
 
 @pytest.mark.parametrize(
-    ("layout", "outcome", "setting"),
+    ("mapping", "outcome", "setting"),
     [
-        (Layout(), Fault("no_text", "none"), "text_field"),
-        (Layout(filter="a=b"), Skip("filtered"), "filter"),
-        (Layout(), Post(" "), "text_field"),
-        (Layout("text"), Post('{"text": "hi"}'), "value_format"),
-        (Layout(paths={"id": "uid"}), Post("hi"), "id_field"),
+        (TopicMapping(), Fault("no_text", "none"), "text_field"),
+        (TopicMapping(filter="a=b"), Skip("filtered"), "filter"),
+        (TopicMapping(), Post(" "), "text_field"),
+        (TopicMapping("text"), Post('{"text": "hi"}'), "value_format"),
+        (TopicMapping(paths={"id": "uid"}), Post("hi"), "id_field"),
     ],
 )
-def test_a_mapping_that_does_not_fit_names_its_setting(layout, outcome, setting):
-    [problem] = mapping_problems(layout, [outcome] * 20)
+def test_a_mapping_that_does_not_fit_names_its_setting(mapping, outcome, setting):
+    [problem] = mapping_problems(mapping, [outcome] * 20)
     assert setting in problem
-    assert mapping_problems(layout, [outcome, *[Post("hi", "1")] * 20]) == []
+    assert mapping_problems(mapping, [outcome, *[Post("hi", "1")] * 20]) == []
 
 
 any_text = st.text(st.characters(exclude_categories=()), max_size=8)
@@ -213,6 +257,7 @@ scalars = st.one_of(
     st.floats(),
     any_text,
     st.datetimes(timezones=st.none() | st.just(UTC)).map(datetime.isoformat),
+    st.from_regex(r"2026-03-01[Tt ]12:00:[06]0(\.1{1,9})?([Zz]|[+-]0[01]:?00)?", fullmatch=True),
     st.sampled_from(
         ["c", "u", "d", "t", UNAVAILABLE, "x" * 600, "-", "2026-03-01T00:00:00+23:59:59"]
     ),

@@ -1,12 +1,17 @@
+import random
+import uuid
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.posts import START, at, expected_incidents
 from upstander.rules.incidents.case import MAX_HITS, Case
-from upstander.rules.incidents.rules import Hit, Rule, Scope, scopes_of
+from upstander.rules.incidents.hits import scopes_of
 from upstander.rules.incidents.updates import take_updates
-from upstander.state.codecs import dump, load_case
-from upstander.times import HOUR_MS, believable, to_ms
+from upstander.rules.incidents.windows import Hit, Rule, Scope
+from upstander.rules.serialization import dump, load_case
+from upstander.times import HOUR_MS, plausible_ms, to_ms
 
 RULES = {
     "pile_on": Rule("pile_on", 5, HOUR_MS),
@@ -23,9 +28,9 @@ class Watched:
 
     def step(self, added=(), removed=(), now_ms=0):
         case = load_case(self.stored)
-        case.revise(removed, added, RULES[self.scope.kind])
+        case.revise(removed, added, RULES[self.scope.kind], lambda _: uuid.uuid4().hex)
         self.events += take_updates(case, self.scope, now_ms, self.first_wait_ms).incidents
-        case.shrink(forget_before_ms=0)
+        case.shrink(before_ms=0)
         self.stored = dump(case)
 
     def open(self):
@@ -89,14 +94,24 @@ def test_a_hundred_thousand_hits_are_one_incident_in_bounded_space_with_few_upda
     for first in range(0, 100_000, 250):
         hits = [hit(n, n / 1000, f"a{n}") for n in range(first, first + 250)]
         watched.step(hits, now_ms=first * 60)
-        assert len(watched.stored) < MAX_HITS * 50
+        assert len(watched.stored) < MAX_HITS * 75
     watched.step(removed=[hit(0, 0, "a0")], now_ms=10**9)
 
     [incident] = watched.open()
-    assert (incident.post_count, incident.author_count) == (99_999, 99_999)
+    assert incident.post_count == 99_999
+    assert incident.author_count == pytest.approx(99_999, rel=0.03)
     assert len(incident.post_ids) == len(incident.author_ids) == 100
     assert incident.first_at == START
     assert len(watched.events) == incident.version < 40
+
+
+@pytest.mark.parametrize("authors", [400, 600, 5000, 40_000])
+def test_authors_who_come_back_are_counted_once(authors):
+    watched, chance = Watched("pile_on"), random.Random(authors)
+    names = [f"a{chance.randrange(authors)}" for _ in range(60_000)]
+    for first in range(0, len(names), 1000):
+        watched.step([hit(n, n / 1000, names[n]) for n in range(first, first + 1000)])
+    assert watched.open()[0].author_count == pytest.approx(len(set(names)), rel=0.03)
 
 
 def test_one_authors_flood_does_not_hide_a_pile_on():
@@ -109,7 +124,7 @@ def test_one_authors_flood_does_not_hide_a_pile_on():
 
 
 def test_a_wild_timestamp_disturbs_nothing():
-    assert [believable(ms) for ms in (0, -1, 10**15)] == [None, None, None]
+    assert [plausible_ms(ms) for ms in (0, -1, 10**15)] == [None, None, None]
     watched = Watched("repeat_harassment")
     for each in (hit(0, 0), hit(1, 1), hit(8, 500_000), hit(9, -5_000_000), hit(2, 2)):
         watched.step([each])
@@ -120,7 +135,7 @@ def test_posts_at_oneself_or_without_an_author_do_not_count():
     assert scopes_of("a", ["a"]) == scopes_of(None, ["t"]) == []
 
 
-def test_folding_a_finished_incident_is_not_news():
+def test_dropping_the_hits_of_a_finished_incident_gives_no_event():
     watched = Watched("pile_on")
     watched.step([hit(n, n, f"a{n}") for n in range(30)])
     watched.step([hit(n, 9000, f"a{n}") for n in range(30, MAX_HITS)])

@@ -4,7 +4,7 @@ import contextlib
 import pytest
 
 from upstander.errors import OutageError
-from upstander.monitoring import retrying
+from upstander.stream.retrying import Retrier
 
 
 @pytest.mark.timeout(20)
@@ -16,4 +16,4 @@ def test_a_cancellation_that_a_client_swallows_still_ends_the_retries():
         raise OutageError("nothing listens")
 
     with pytest.raises(asyncio.CancelledError):
-        asyncio.run(retrying.forever(swallow_and_fail))
+        asyncio.run(Retrier()(swallow_and_fail))

@@ -10,7 +10,7 @@ class OutageError(UpstanderError):
 
 
 class AccessError(OutageError):
-    """A server refused our credentials or rights. Fatal at start; an outage after that."""
+    """A server refused our credentials or rights. At start it is fatal; later it is retried."""
 
 
 class ModelError(UpstanderError):

@@ -1,4 +1,4 @@
-"""Times are Unix milliseconds inside the worker, and datetimes on the wire."""
+"""Converts times. They are Unix milliseconds inside the worker, and datetimes in events."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -26,15 +26,15 @@ def from_ms(unix_ms: int) -> datetime:
 
 
 def unix_to_ms(unix_time: float) -> int:
-    """From seconds, or from whichever finer unit the number's size shows it to be in."""
+    """Converts a Unix time in s, ms, µs or ns. The number's size shows its unit."""
     for _finer_unit in ("ms", "µs", "ns"):
         if unix_time > _LATEST_SECONDS:
             unix_time /= 1000
     return round(unix_time * 1000)
 
 
-def believable(moment: datetime | int | None) -> int | None:
-    """In Unix milliseconds, or None if no post can have been written then."""
+def plausible_ms(moment: datetime | int | None) -> int | None:
+    """Returns the time in Unix milliseconds, or None if no post can have been written then."""
     unix_ms = to_ms(moment) if isinstance(moment, datetime) else moment
     if unix_ms is not None and _EARLIEST_MS <= unix_ms <= now_ms() + _FURTHEST_AHEAD_MS:
         return unix_ms

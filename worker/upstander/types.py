@@ -1,4 +1,4 @@
-"""The values that cross boundaries. docs/formats.md describes those that go on the wire."""
+"""The values that the packages exchange. docs/formats.md describes those that are published."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -15,16 +15,41 @@ MAX_BATCH_TEXTS = 20_000
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 Revision = Annotated[int, Meta(ge=0, le=MAX_REVISION)]
 Action = Literal["allow", "review", "flag"]
-SkipReason = Literal["filtered", "text_unchanged", "delete_without_id"]
+SkipReason = Literal["filtered", "text_unchanged", "delete_without_id", "stale", "erased"]
 FaultReason = Literal[
-    "too_large", "too_deep", "not_json", "not_an_object", "no_text", "bad_text", "model_error"
+    "too_large",
+    "too_deep",
+    "not_json",
+    "not_an_object",
+    "no_text",
+    "bad_text",
+    "bad_header",
+    "corrupt",
+    "model_error",
 ]
 LogFormat = Literal["auto", "json", "console"]
 Headers = Sequence[tuple[str, bytes | None]]
+EventKind = Literal["post", "incident"]
+"""What an event is about. Events about posts go to the flags topic."""
 
 
-class BareRecord(Protocol):
-    """A Kafka record, as it lies in its partition."""
+class Skip(Struct, frozen=True):
+    """A record that is readable, but holds nothing to moderate."""
+
+    reason: SkipReason
+
+
+class Fault(Struct, frozen=True):
+    """Why a record or a row is not a post. The detail never quotes the input."""
+
+    reason: FaultReason
+    detail: str
+    is_omitted: bool = False
+    """Whether the record's content could not be loaded, so that only its position is known."""
+
+
+class RawRecord(Protocol):
+    """A Kafka record without its topic and partition."""
 
     offset: int
     timestamp: int
@@ -33,9 +58,42 @@ class BareRecord(Protocol):
     headers: Headers
 
 
-class Record(BareRecord, Protocol):
+class Record(Struct, gc=False):
+    """A Kafka record with its topic and partition."""
+
     topic: str
     partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None = None
+    value: bytes | None = None
+    headers: Headers = ()
+    fault: Fault | None = None
+    """Set if the record could not be read as its producer wrote it."""
+
+
+class Chunk(Struct, frozen=True):
+    """Consecutive records of one partition."""
+
+    topic: str
+    partition: int
+    records: Sequence[RawRecord]
+    size_bytes: int
+    fault: Fault | None = None
+    """Set if these records could not be read as their producer wrote them."""
+
+    def record(self, index: int) -> Record:
+        raw = self.records[index]
+        content = raw.offset, raw.timestamp, raw.key, raw.value, raw.headers
+        return Record(self.topic, self.partition, *content, self.fault)
+
+
+class Source(Struct, frozen=True, order=True, gc=False):
+    """A record's position in Kafka."""
+
+    topic: str
+    partition: int
+    offset: int
 
 
 class Post(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -52,23 +110,20 @@ class Post(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class PartialPost(Post, frozen=True):
-    """An edit that carries only some of the text: it can raise a flag, but never clear one."""
-
-
-class Skip(Struct, frozen=True):
-    """A record that is readable, but is nothing to moderate."""
-
-    reason: SkipReason
-
-
-class Fault(Struct, frozen=True):
-    """Why a record or a row is not a post. The detail never quotes the input."""
-
-    reason: FaultReason
-    detail: str
+    """An edit that carries only some of the text. It can raise a flag, but never clear one."""
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What the model makes of one text.
+
+    Attributes:
+        action: `allow`, `review` or `flag`.
+        score: The probability that the text is abusive, from 0 to 1.
+        categories: The probability of each of the model's labels.
+        evidence: The (start, end) ranges of the text that led to a `review` or a `flag`.
+        unreadable: Whether the text is allowed only because the model cannot read its language.
+    """
+
     action: Action
     score: float
     categories: dict[str, float]
@@ -76,12 +131,14 @@ class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
     unreadable: bool = False
 
 
-class Source(Struct, frozen=True, gc=False):
-    """Where in Kafka a record lies."""
+class EarlierFlag(Struct, frozen=True, order=True, gc=False):
+    """A flagged record of a post that was edited or deleted later. It counts toward incidents."""
 
-    topic: str
-    partition: int
-    offset: int
+    received_at: datetime
+    source: Source
+    author_id: str
+    targets: tuple[str, ...]
+    counted_at: datetime
 
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -106,6 +163,8 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     deleted: bool = False
     mentions: tuple[str, ...] = ()
     text: str | None = None
+    reason: str | None = None
+    earlier_flags: tuple[EarlierFlag, ...] = ()
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -134,14 +193,30 @@ class Incident(Struct, frozen=True, kw_only=True):
     post_ids: tuple[str, ...]
     first_at: datetime
     last_at: datetime
+    removed_count: int = 0
 
 
 class Erased(Struct, frozen=True):
-    """A tombstone on the flags or the incidents topic: delete what you hold about this id."""
+    """A tombstone for an erased post or incident: delete what you hold about this id."""
 
-    erased: Literal["post", "incident"]
+    erased: EventKind
     id: str
 
 
-Alert = Event | Incident | Erased
+class Expired(Struct, frozen=True):
+    """A tombstone for a post or an incident whose last event is older than `retention_days`."""
+
+    expired: EventKind
+    id: str
+
+
+class Unknown(Struct, frozen=True):
+    """A record on the flags or the incidents topic that this release does not understand."""
+
+    source: Source
+    key: bytes | None
+    value: bytes | None
+
+
+Alert = Event | Incident | Erased | Expired | Unknown
 """Any message on the flags or the incidents topic."""

@@ -1,1 +1,1 @@
-"""Jobs that an operator runs beside the worker: erasing, and rebuilding Redis."""
+"""The jobs that an operator runs beside the worker."""

@@ -16,13 +16,13 @@ def check(
     show: Annotated[int, typer.Option(min=0, help="Records to show from each topic.")] = 5,
 ) -> None:
     """Try the model, Kafka, its rights and Redis, and read real records as the worker would."""
-    from upstander.cli.checks import run_checks
+    from upstander.admin.check import run_checks
 
     async def report() -> bool:
         passed = True
-        async for status, text in run_checks(settings, show):
+        async for status, text, untrusted in run_checks(settings, show):
             terminal.out.print(f"{status:<7}", style=_STYLES[status], end="")
-            terminal.out.print(text, soft_wrap=True)
+            terminal.out.print(text, *map(terminal.inert, untrusted), soft_wrap=True)
             passed &= status != "FAILED"
         return passed
 

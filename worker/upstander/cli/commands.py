@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from upstander.cli import check, demo, erase, lookup, rebuild, replay, run, score, send, tail
+from upstander.cli import check, claim, demo, erase, lookup, rebuild, replay, run, score, send, tail
 from upstander.cli.build import (
     adopt,
     compare,
@@ -39,6 +39,7 @@ COMMANDS = [
     Command(_RUN, send.send, "posts.csv --brokers kafka:9092"),
     Command(_RUN, replay.replay, "--text-field data.body"),
     Command(_RUN, rebuild.rebuild, "--brokers kafka:9092 --redis-url redis://redis:6379"),
+    Command(_RUN, claim.claim, "--group new-group"),
     Command(_MODERATE, tail.tail, "--new --only flag,incident"),
     Command(_MODERATE, lookup.lookup, "--author a1"),
     Command(_MODERATE, erase.erase, "--author a1"),

@@ -18,27 +18,26 @@ def erase(
 
 
 async def _erase(settings: StoreSettings, subject: Subject) -> None:
-    from upstander.admin import erasing
-    from upstander.kafka.topics import require_topics, topic_config
-    from upstander.state.opening import open_sinks
+    from upstander.admin.erase import erase as erase_subject
+    from upstander.kafka.topics import read_config, require_topics
+    from upstander.state.connect import open_state
 
     subjects = {subject}
     if subject.kind == "target" and (settings.targets_from_mentions or subject.id.startswith("@")):
         subjects.add(Subject("target", subject.id.removeprefix("@").lower()))
     await require_topics(settings, settings.own_topics)
-    async with open_sinks(settings) as sinks:
-        if not await sinks.store.marker():
+    async with open_state(settings) as state:
+        if not await state.database.get(state.database.keys.marker):
             raise UpstanderError(
-                "no worker has used this Redis: check redis_url, or run `upstander rebuild` first"
+                "no worker has used this Redis: check redis_url and namespace, "
+                "or run `upstander rebuild` first"
             )
-        done = [await erasing.erase(sinks, each) for each in subjects]
+        done = [await erase_subject(state, each) for each in subjects]
     posts, incidents = map(sum, zip(*done, strict=True))
     print(f"Posts erased: {posts:,}. Incidents erased: {incidents:,}. Not reached:")
     for topic in (settings.flags_topic, settings.incidents_topic):
-        policy = (await topic_config(settings, topic)).get("cleanup.policy", "")
-        until = (
-            "Kafka compacts it" if "compact" in policy else "they expire, unless it is compacted"
-        )
+        is_compacted = "compact" in (await read_config(settings, topic)).policies
+        until = "Kafka compacts it" if is_compacted else "they expire, unless it is compacted"
         print(f"- earlier events in {topic}, until {until}")
     print(f"- any dead letters in {settings.dead_letter_topic}, until they expire")
     print(f"- the posts themselves, in {settings.posts_topic}")

@@ -1,25 +1,39 @@
-"""Prints events, incidents and erasures, for a person or as JSON Lines."""
+"""Prints the messages of the flags and incidents topics, for a person or as JSON Lines."""
 
 import sys
 
 from upstander.cli import terminal
-from upstander.types import Alert, Event, Incident
+from upstander.types import Alert, Erased, Event, Expired, Incident, Unknown
 
 
 def print_message(message: Alert, as_json: bool | None) -> None:
     if terminal.wants_json(as_json):
-        terminal.print_json(message)
+        terminal.print_json(_readable(message) if isinstance(message, Unknown) else message)
         sys.stdout.flush()
     elif isinstance(message, Event):
         score = None if message.deleted else message.score
         terminal.print_row(message.action, score, message.post_id, _summary(message))
     elif isinstance(message, Incident):
         size = f"{message.post_count} posts by {message.author_count}"
+        if message.removed_count:
+            size += f", {message.removed_count} since removed"
         state = size if message.status == "open" else message.status
         summary = f"{message.kind} at {message.target_id}: {state}"
         terminal.print_row("incident", None, message.incident_id[:8], summary)
-    else:
+    elif isinstance(message, Erased):
         terminal.print_row("erased", None, message.id, message.erased)
+    elif isinstance(message, Expired):
+        terminal.print_row("expired", None, message.id, message.expired)
+    else:
+        terminal.print_row("unknown", None, _text(message.key) or "", _text(message.value) or "")
+
+
+def _readable(message: Unknown) -> dict[str, object]:
+    return {"unknown": message.source, "key": _text(message.key), "value": _text(message.value)}
+
+
+def _text(raw: bytes | None) -> str | None:
+    return None if raw is None else raw.decode(errors="replace")
 
 
 def _summary(event: Event) -> str:

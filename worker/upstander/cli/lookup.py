@@ -1,4 +1,4 @@
-"""`upstander lookup`: what stands for a post, an author or a target."""
+"""`upstander lookup`: the flags and incidents of a post, an author or a target."""
 
 from typing import Annotated
 
@@ -24,18 +24,19 @@ def lookup(
 ) -> None:
     """Show the flags and open incidents of a post, an author or a target."""
     from upstander.client.lookup import look_up
-    from upstander.state.connection import open_redis
-    from upstander.state.store import Store
+    from upstander.state.database import open_database
 
     subject = Subject.one_of(post, author, target)
 
     async def show() -> None:
-        async with open_redis(settings) as redis:
-            found = await look_up(Store(redis, settings.retention_days), subject)
+        async with open_database(settings) as database:
+            found = await look_up(database, subject)
         for incident in found.incidents:
             events.print_message(incident, as_json)
         for flag in found.flags:
             events.print_message(flag, as_json)
         say(f"{len(found.flags):,} flagged or in review; {len(found.incidents):,} open incidents.")
+        if not (found.flags or found.incidents) and {":", "%"} & set(subject.id):
+            say("In an id that is joined from parts, a part's `%` is written %25 and its `:` %3A.")
 
     run_async(show())

@@ -10,11 +10,11 @@ def rebuild(settings: StoreSettings) -> None:
 
 
 async def _rebuild(settings: StoreSettings) -> None:
-    from upstander.admin import rebuilding
+    from upstander.admin.rebuild import rebuild as rebuild_state
     from upstander.kafka.topics import require_topics
-    from upstander.state.opening import open_sinks
+    from upstander.state.connect import open_state
 
     await require_topics(settings, settings.own_topics)
-    async with open_sinks(settings) as sinks:
-        done = await rebuilding.rebuild(sinks)
+    async with open_state(settings) as state:
+        done = await rebuild_state(state)
     print(f"Restored {done.posts:,} posts; {done.incidents:,} incidents are in Redis.")

@@ -8,6 +8,6 @@ from upstander.settings.groups import Settings
 
 def replay(settings: Settings) -> None:
     """Moderate the dead letters with the present settings, and count what became of them."""
-    from upstander.stream import replay as replaying
+    from upstander.admin.replay import replay as replay_letters
 
-    print_json(run_async(replaying.replay(settings, Moderator.from_settings(settings))))
+    print_json(run_async(replay_letters(settings, Moderator.from_settings(settings))))

@@ -24,7 +24,7 @@ def run_async(
     """SIGINT and SIGTERM cancel the work. That is how `endless` work ends, with status 0."""
     import uvloop
 
-    from upstander.monitoring.metrics import configure_logging
+    from upstander.monitoring.logs import configure_logging
 
     async def cancel_on_signals() -> T:
         task = asyncio.ensure_future(work)

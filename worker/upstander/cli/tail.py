@@ -9,11 +9,12 @@ from typer import BadParameter, Option
 
 from upstander.cli import events
 from upstander.cli.running import run_async
-from upstander.cli.terminal import JsonOption
+from upstander.cli.terminal import JsonOption, say
 from upstander.settings.groups import KafkaSettings
-from upstander.types import Alert, Event, Incident
+from upstander.types import Alert, Erased, Event, Expired, Incident, Unknown
 
-_KINDS = ("flag", "review", "retract", "incident", "erased")
+_USUAL_KINDS = ("flag", "review", "retract", "incident", "erased", "unknown")
+_KINDS = (*_USUAL_KINDS, "expired")
 
 
 def tail(
@@ -29,7 +30,7 @@ def tail(
     as_json: JsonOption = None,
 ) -> None:
     """Follow flags, retractions and incidents."""
-    kinds = [kind.strip() for kind in only.split(",")] if only else _KINDS
+    kinds = [kind.strip() for kind in only.split(",")] if only else _USUAL_KINDS
     if not set(kinds) <= set(_KINDS):
         raise BadParameter(f"choose from {', '.join(_KINDS)}", param_hint="--only")
     names = {"post": post, "author": author, "target": target}
@@ -39,10 +40,18 @@ def tail(
         from upstander.client import following
 
         messages = following.follow(settings, group, from_start=not new, stop_at_end=not follow)
-        async with contextlib.aclosing(messages):
-            async for message in messages:
-                if wanted.passes(message):
-                    events.print_message(message, as_json)
+        unknown_count = 0
+        try:
+            async with contextlib.aclosing(messages):
+                async for message in messages:
+                    unknown_count += isinstance(message, Unknown)
+                    if wanted.passes(message):
+                        events.print_message(message, as_json)
+        finally:
+            if unknown_count:
+                say(
+                    f"{unknown_count:,} records were not understood. A later release may read them."
+                )
 
     run_async(show(), endless=follow)
 
@@ -53,7 +62,7 @@ class _Filter:
     min_score: float
     names: Mapping[str, str]
     followed: set[str] = field(default_factory=set)
-    """What has matched the names, since a withdrawal or a tombstone no longer holds them."""
+    """The ids that have matched the names, which a withdrawal or a tombstone no longer holds."""
 
     def passes(self, message: Alert) -> bool:
         kind = _kind_of(message)
@@ -73,14 +82,16 @@ class _Filter:
             own = message.incident_id
             named = {"post": message.post_ids, "author": message.author_ids}
             named["target"] = [message.target_id]
+        elif isinstance(message, Erased | Expired):
+            kind = message.erased if isinstance(message, Erased) else message.expired
+            own, named = message.id, {kind: [message.id]}
         else:
-            own, named = message.id, {message.erased: [message.id]}
+            own = (message.key or b"").decode(errors="replace")
+            named = {"post": [own]}
         if all(name in named.get(role, ()) for role, name in self.names.items()):
             self.followed.add(own)
         return own in self.followed
 
 
 def _kind_of(message: Alert) -> str:
-    if isinstance(message, Event):
-        return message.action
-    return "incident" if isinstance(message, Incident) else "erased"
+    return message.action if isinstance(message, Event) else type(message).__name__.lower()

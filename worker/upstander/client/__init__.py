@@ -2,6 +2,6 @@
 
 from upstander.client.client import Client
 from upstander.client.lookup import Findings
-from upstander.types import Alert, Erased, Event, Incident
+from upstander.types import Alert, Erased, Event, Expired, Incident, Unknown
 
-__all__ = ["Alert", "Client", "Erased", "Event", "Findings", "Incident"]
+__all__ = ["Alert", "Client", "Erased", "Event", "Expired", "Findings", "Incident", "Unknown"]

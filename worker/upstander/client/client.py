@@ -10,24 +10,30 @@ from upstander.client.following import follow
 from upstander.client.lookup import Findings, look_up
 from upstander.rules.erasures import Subject
 from upstander.settings.groups import StoreSettings
-from upstander.settings.loading import load
-from upstander.state.connection import open_redis
-from upstander.state.store import Store
-from upstander.types import Alert
+from upstander.settings.loading import load_keywords
+from upstander.state.database import Database, open_database
+from upstander.types import Alert, Expired, Unknown
 
 
 class Client:
-    """Takes the Kafka and Redis settings as keywords, UPSTANDER_* variables or a TOML file.
+    """Follows and looks up flags and incidents. Use it in `async with`, which closes it.
 
-    Use it in `async with`, which closes its connections. Failures raise `UpstanderError`.
+    Args:
+        config: A TOML file of settings.
+        **settings: The Kafka and Redis settings. They outrank UPSTANDER_* variables, which outrank
+            the file.
+
+    Attributes:
+        unknown_count: How many `Unknown` messages its tails have given.
+
+    Its calls raise `UpstanderError` if Kafka or Redis cannot be used.
     """
 
     def __init__(self, config: Path | str | None = None, **settings: Any) -> None:
-        if unknown := settings.keys() - StoreSettings.model_fields.keys():
-            raise TypeError(f"there is no setting `{min(unknown)}`")
-        self._settings = load(StoreSettings, settings, Path(config) if config else None)
+        self.unknown_count = 0
+        self._settings = load_keywords(StoreSettings, settings, config)
         self._stack = contextlib.AsyncExitStack()
-        self._store: Store | None = None
+        self._database: Database | None = None
         # Weak, so that asyncio closes a tail as soon as its loop is left, and frees its partitions.
         self._tails: weakref.WeakSet[AsyncGenerator[Alert]] = weakref.WeakSet()
 
@@ -40,22 +46,42 @@ class Client:
         await self._stack.aclose()
 
     def tail(
-        self, group: str | None = None, *, from_start: bool = True, stop_at_end: bool = False
+        self,
+        group: str | None = None,
+        *,
+        from_start: bool = True,
+        stop_at_end: bool = False,
+        with_expired: bool = False,
     ) -> AsyncIterator[Alert]:
-        """Events, incidents and erasures as they come, without repeats or overtaken events.
+        """Yields messages as they come, without repeats or events that a later one has overtaken.
 
-        With a `group`, it resumes where that group stopped and shares the topics with the group's
-        other members. An alert counts as handled once the next one is asked for.
+        Args:
+            group: A name under which to resume later, and to share the topics with other readers.
+                A message counts as handled once the next one is asked for.
+            from_start: Whether a new reader starts with the oldest messages, or with new ones.
+            stop_at_end: Whether to stop at the topics' present end, or wait for more.
+            with_expired: Whether to yield an `Expired` for each post or incident that expires.
+
+        Yields:
+            Each `Event`, `Incident` and `Erased`, and an `Unknown` for any other record.
         """
-        alerts = follow(self._settings, group, from_start, stop_at_end)
+        alerts = self._tail(follow(self._settings, group, from_start, stop_at_end), with_expired)
         self._tails.add(alerts)
         return alerts
 
     async def lookup(
         self, *, post: str | None = None, author: str | None = None, target: str | None = None
     ) -> Findings:
-        """What stands now for one post, author or target."""
-        if self._store is None:
-            redis = await self._stack.enter_async_context(open_redis(self._settings))
-            self._store = Store(redis, self._settings.retention_days)
-        return await look_up(self._store, Subject.one_of(post, author, target))
+        """Returns the current flags and open incidents of one post, one author or one target."""
+        if self._database is None:
+            self._database = await self._stack.enter_async_context(open_database(self._settings))
+        return await look_up(self._database, Subject.one_of(post, author, target))
+
+    async def _tail(
+        self, alerts: AsyncGenerator[Alert], with_expired: bool
+    ) -> AsyncGenerator[Alert]:
+        async with contextlib.aclosing(alerts):
+            async for alert in alerts:
+                self.unknown_count += isinstance(alert, Unknown)
+                if with_expired or not isinstance(alert, Expired):
+                    yield alert

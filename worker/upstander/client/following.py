@@ -7,18 +7,18 @@ from collections.abc import AsyncGenerator, Iterable
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
-from upstander.kafka.history import read_message, version_of
+from upstander.kafka.history import read_message
 from upstander.kafka.reading import open_consumer, open_reader, read_forever, read_to_end
 from upstander.kafka.topics import require_topics
-from upstander.rules.revisions import Version, is_older
+from upstander.rules.revisions import Version, is_older, version_of
 from upstander.settings.groups import KafkaSettings
-from upstander.types import Alert, Erased, Event, Incident, Record
+from upstander.types import Alert, Event, Incident, Record, Unknown
 
 _REMEMBERED = 100_000
 _COMMIT_TIMEOUT_S = 5
 
 
-class Repeats:
+class _Repeats:
     """Remembers the latest message of the most recent posts and incidents."""
 
     def __init__(self) -> None:
@@ -26,18 +26,20 @@ class Repeats:
             OrderedDict()
         )
 
-    def is_news(self, message: Alert, record: Record) -> bool:
-        """False for a repeat, and for an event that a later one has already overtaken."""
+    def is_new(self, message: Alert, record: Record) -> bool:
+        """Returns False for a repeat, and for an event that a later one has already overtaken."""
+        if isinstance(message, Unknown):
+            return True
         subject = record.topic, record.key
         known_id, known = self._latest.get(subject, (None, 0))
-        event_id = "erased" if isinstance(message, Erased) else message.event_id
+        event_id: str = type(message).__name__
         version: Version | int = 0
         if isinstance(message, Event):
-            version = version_of(message)
+            event_id, version = message.event_id, version_of(message)
             if isinstance(known, Version) and is_older(version, known):
                 return False
         elif isinstance(message, Incident):
-            version = message.version
+            event_id, version = message.event_id, message.version
             if isinstance(known, int) and version < known:
                 return False
         self._latest[subject] = event_id, version
@@ -53,7 +55,7 @@ async def follow(
     topics = [settings.flags_topic, settings.incidents_topic]
     reset = "earliest" if from_start else "latest"
     await require_topics(settings, topics)
-    repeats = Repeats()
+    repeats = _Repeats()
     async with (
         open_reader(settings, topics, group, auto_offset_reset=reset)
         if stop_at_end
@@ -68,7 +70,7 @@ async def follow(
             async for records in read_to_end(consumer) if stop_at_end else read_forever(consumer):
                 for record in records:
                     message = read_message(record, settings)
-                    if message and repeats.is_news(message, record):
+                    if message and repeats.is_new(message, record):
                         yield message
                     progress.passed(record)
                 await progress.commit()
@@ -94,7 +96,7 @@ class _Progress(ConsumerRebalanceListener):  # type: ignore[misc]
         self._offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
 
     async def commit(self) -> None:
-        """If it fails, as it does around a rebalance, the messages only come again."""
+        """A commit can fail around a rebalance. The messages then only come again."""
         assigned = self._consumer.assignment()
         offsets = {each: offset for each, offset in self._offsets.items() if each in assigned}
         if self._is_kept and offsets:

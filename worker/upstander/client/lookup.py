@@ -1,33 +1,53 @@
-"""What stands in Redis for a post, an author or a target."""
+"""Looks up the flags and incidents of a post, an author or a target in Redis."""
+
+from collections import defaultdict
 
 from msgspec import Struct
 
 from upstander.rules.erasures import Subject
-from upstander.state import keys
-from upstander.state.codecs import load_event, load_incident
-from upstander.state.store import Store
+from upstander.rules.incidents.hits import hits_of
+from upstander.rules.incidents.windows import Scope
+from upstander.rules.serialization import load_event, load_incident
+from upstander.state.database import Database
+from upstander.state.reading import read_posts
+from upstander.times import to_ms
 from upstander.types import Event, Incident
 
 
 class Findings(Struct, frozen=True):
     flags: list[Event]
-    """Flagged or in review, newest first: at most the latest 1,000."""
+    """The latest 1,000 posts that are flagged or in review, newest first."""
     incidents: list[Incident]
-    """The open incidents that they belong to, newest first."""
+    """The open incidents that the subject has a part in, newest first. Removed posts count."""
 
 
-async def look_up(store: Store, subject: Subject) -> Findings:
-    index = {"author": keys.FLAGS_BY_AUTHOR, "target": keys.FLAGS_BY_TARGET}.get(subject.kind)
-    post_ids = await store.linked([index + subject.id]) if index else [subject.id]
-    flags = list(map(load_event, (await store.read(post_ids, keys.FLAG)).values()))
+async def look_up(database: Database, subject: Subject) -> Findings:
+    keys = database.keys
+    prefixes = {
+        "author": [keys.flags_by_author, keys.removed_by_author],
+        "target": [keys.flags_by_target],
+    }
+    if subject.kind == "post":
+        post_ids = [subject.id]
+    else:
+        post_ids = await database.members([each + subject.id for each in prefixes[subject.kind]])
+    posts = await read_posts(database, post_ids)
+    flags = [load_event(post.flag) for post in posts.values() if post.flag]
+
+    # An incident is matched by its rule, since a large one lists only some of its posts.
+    hit_times: defaultdict[Scope, list[int]] = defaultdict(list)
+    for post_id, post in posts.items():
+        for scope, hit in hits_of(post_id, post.state, stored_ms=0).items():
+            hit_times[scope].append(hit.at_ms)
     is_target = subject.kind == "target"
-    targets = {subject.id} if is_target else {target for flag in flags for target in flag.targets}
-    incident_ids = await store.linked([keys.INCIDENTS_BY_TARGET + target for target in targets])
+    targets = {subject.id} if is_target else {scope.target_id for scope in hit_times}
+    incident_ids = await database.members([keys.incidents_by_target + each for each in targets])
     incidents = [
         incident
-        for incident in map(load_incident, (await store.read(incident_ids, keys.INCIDENT)).values())
-        if incident.status == "open"
-        and (is_target or any(_belongs(flag, incident) for flag in flags))
+        for incident in map(
+            load_incident, (await database.read(incident_ids, keys.incident)).values()
+        )
+        if incident.status == "open" and (is_target or _has_hit(incident, hit_times))
     ]
     return Findings(
         sorted(flags, key=lambda flag: flag.counted_at, reverse=True),
@@ -35,12 +55,11 @@ async def look_up(store: Store, subject: Subject) -> Findings:
     )
 
 
-def _belongs(flag: Event, incident: Incident) -> bool:
-    """By the rule itself, since a large incident lists only some of its posts."""
-    return (
-        flag.action == "flag"
-        and incident.target_id in flag.targets
-        and flag.author_id not in (None, incident.target_id)
-        and incident.first_at <= flag.counted_at <= incident.last_at
-        and (incident.kind == "pile_on" or flag.author_id in incident.author_ids)
+def _has_hit(incident: Incident, hit_times: dict[Scope, list[int]]) -> bool:
+    authors = [None] if incident.kind == "pile_on" else incident.author_ids
+    first_ms, last_ms = to_ms(incident.first_at), to_ms(incident.last_at)
+    return any(
+        first_ms <= at_ms <= last_ms
+        for author in authors
+        for at_ms in hit_times.get(Scope(incident.kind, incident.target_id, author), ())
     )

@@ -1,126 +1,169 @@
-"""A Kafka record to a post, a skip or a fault. No record makes it raise."""
+"""The decoder of one topic: codec, then envelope, then mapping. No record makes it raise."""
 
 import contextlib
-import copy
-import json
-import re
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import msgspec
-from msgspec.structs import astuple, replace
-
-from upstander.decoding import debezium
-from upstander.decoding.fields import make_post, parse_object, read_id
-from upstander.decoding.mapping import POST_FIELDS, Parsed, compile_field, compile_filter
-from upstander.types import BareRecord, Fault, PartialPost, Post, Record, Skip, Source
+from upstander.decoding import _fast_path, codecs, envelopes
+from upstander.decoding.fields import make_post, read_id
+from upstander.decoding.mapping import (
+    POST_FIELDS,
+    Getter,
+    Parsed,
+    TopicMapping,
+    compile_field,
+    compile_filter,
+    last_names,
+)
+from upstander.types import Fault, Post, RawRecord, Record, Skip, Source
 
 Outcome = Post | Skip | Fault
 
-_BINARY = re.compile("[\0-\x08\udc80-\udcff]")
-_REGISTRY_PREFIX_BYTES = 5  # A schema registry puts a zero and a schema id before each value.
 
+class Columns:
+    """What scoring needs from some records, with one entry for each post among them."""
 
-class Layout(msgspec.Struct, frozen=True):
-    """How one topic's records hold posts."""
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.own_ids: list[str | int | None] = []
+        self.revised: dict[int, Post] = {}
+        """The posts that are deleted or may be edits, read whole, by their index."""
+        self.rejected: dict[int, Skip | Fault] = {}
+        """The records that are not posts, by their place among the records."""
 
-    value_format: Literal["json", "text", "debezium"] = "json"
-    paths: Mapping[str, str] = {}
-    """For the fields that are not where the post format has them."""
-    filter: str | None = None
-    deleted_when: str | None = None
+    def reject(self, outcome: Skip | Fault) -> None:
+        self.rejected[len(self.texts) + len(self.rejected)] = outcome
 
 
 class Decoder:
-    def __init__(self, layout: Layout, max_record_bytes: int, id_prefix: str = "") -> None:
-        self.layout = layout
+    def __init__(self, mapping: TopicMapping, max_record_bytes: int, id_prefix: str = "") -> None:
+        self.mapping = mapping
         self.max_record_bytes = max_record_bytes
         self.id_prefix = id_prefix
-        paths = {field: field for field in POST_FIELDS} | dict(layout.paths)
-        self._text_path = paths["text"]
-        self._getters = {field: compile_field(field, path) for field, path in paths.items()}
-        self._is_post = compile_filter(layout.filter) if layout.filter else None
-        self._is_delete = compile_filter(layout.deleted_when) if layout.deleted_when else None
+        is_text = mapping.value_format == "text"
+        self._codec = codecs.decode_text_value if is_text else codecs.decode_json_value
+        self._is_debezium = mapping.value_format == "debezium"
+        self._paths = {field: field for field in POST_FIELDS} | dict(mapping.paths)
+        self._getters = {field: compile_field(field, path) for field, path in self._paths.items()}
+        self._summary_getters = {
+            field: self._getters[field] for field in _fast_path.Summary.__struct_fields__
+        }
+        self._is_post = compile_filter(mapping.filter) if mapping.filter else None
+        self._is_delete = compile_filter(mapping.deleted_when) if mapping.deleted_when else None
+        self._fast_summary = _fast_path.summary_reader(mapping)
+        self._fast_post = _fast_path.post_reader(mapping)
 
-    def decode(self, record: BareRecord) -> Outcome:
-        value = record.value
-        if value is None:
+    def decode(self, record: RawRecord) -> Outcome:
+        """Reads a record whole, by the general path."""
+        return self._decode(record, self._getters)
+
+    def decode_columns(self, records: Sequence[RawRecord], into: Columns) -> None:
+        """Reads only what scoring needs. Most posts are harmless, and are never read whole."""
+        texts, own_ids, fast, limit = (
+            into.texts,
+            into.own_ids,
+            self._fast_summary,
+            self.max_record_bytes,
+        )
+        found: _fast_path.Summary | Outcome | None
+        for record in records:
+            value = record.value
+            try:
+                found = fast(value) if fast and value and len(value) <= limit else None
+            except _fast_path.MISSES:
+                found = None
+            if found is None or found.deleted:
+                found = self._decode(record, self._summary_getters)
+                if not isinstance(found, Post):
+                    into.reject(found)
+                    continue
+            if found.deleted or (found.revision and found.revision > 1):
+                into.revised[len(texts)] = self.whole_post(record, found)
+            texts.append(found.text)
+            own_ids.append(found.id)
+
+    def whole_post(self, record: RawRecord, summary: _fast_path.Summary | Post) -> Post:
+        """Reads all the fields of a record that `decode_columns` found to be a post."""
+        if self._fast_post and record.value and not summary.deleted:
+            with contextlib.suppress(*_fast_path.MISSES):
+                return self._fast_post(record.value)
+        outcome = self.decode(record)
+        if isinstance(outcome, Post):
+            return outcome
+        # JSON that is nested almost to the limit can fail here, further down the call stack.
+        own_id = read_id(summary.id)
+        return Post(summary.text, own_id, revision=summary.revision, deleted=summary.deleted)
+
+    def unnumbered_post(self, record: Record) -> Post | None:
+        """Returns the record's post if only its position can order it: an id, but no revision."""
+        post = record.fault or self.decode(record)
+        if isinstance(post, Post) and post.id and post.revision is None and not post.deleted:
+            return post
+        return None
+
+    def post_id(self, own_id: str | int | None, source: Source) -> str:
+        """Returns the id that events carry. A post without an id is named by its position."""
+        if own_id is None:
+            return f"{source.topic}:{source.partition}:{source.offset}"
+        return f"{self.id_prefix}{own_id}"
+
+    def id_in_key(self, record: RawRecord) -> str | None:
+        """Returns the post id that a tombstone with this key and these headers would delete."""
+        key, get_id = _decode_key(record), self._getters["id"]
+        mapped = read_id(get_id(Parsed(key, lambda: key, record.headers)))
+        if mapped:
+            return mapped
+        # Otherwise the key stands for the id, unless it may be another column.
+        is_mapped = self._paths["id"] != "id"
+        if not isinstance(key, dict):
+            return None if self._is_debezium and is_mapped else read_id(key)
+        if len(key) != 1:
+            return None
+        [(name, value)] = key.items()
+        must_match = is_mapped or self._is_debezium
+        return None if must_match and name not in last_names(self._paths["id"]) else read_id(value)
+
+    def _decode(self, record: RawRecord, getters: Mapping[str, Getter]) -> Outcome:
+        if record.value is None:
             return self._delete({}, record)
-        if len(value) > self.max_record_bytes:
-            return Fault("too_large", f"{len(value):,} bytes, past max_record_bytes")
-        return self._read(value, record)
+        if len(record.value) > self.max_record_bytes:
+            return Fault("too_large", f"{len(record.value):,} bytes, past max_record_bytes")
+        value = self._codec(record.value)
+        if isinstance(value, Fault):
+            return value
+        if not self._is_debezium:
+            return self._map(value, record, getters)
+        row = envelopes.open_debezium(value)
+        if not isinstance(row, envelopes.Row):
+            return row
+        if row.deleted:
+            return self._delete(row.fields, record)
+        outcome = self._map(row.fields, record, getters)
+        return envelopes.without_unavailable_text(outcome) if isinstance(outcome, Post) else outcome
 
-    def only(self, fields: Iterable[str]) -> Self:
-        """The same, but it leaves the other fields of a post unread."""
-        narrower = copy.copy(self)
-        narrower._getters = {field: self._getters[field] for field in fields}
-        return narrower
-
-    def post_id(self, own: str | int | None, record: Record | Source) -> str:
-        """For a post with that id of its own, or with none."""
-        if own is None:
-            return f"{record.topic}:{record.partition}:{record.offset}"
-        return f"{self.id_prefix}{own}"
-
-    def _read(self, value: bytes, record: BareRecord) -> Outcome:
-        if self.layout.value_format == "text":
-            return self._map({"text": value.decode("utf-8-sig", "replace")}, record)
-        if value.startswith(b"\0") and len(value) > _REGISTRY_PREFIX_BYTES:
-            value = value[_REGISTRY_PREFIX_BYTES:]
-            if not value.startswith(b"{"):
-                return Fault("not_json", "binary: Avro and Protobuf are not supported")
-        parsed = parse_object(value)
-        if isinstance(parsed, Fault):
-            return parsed
-        if self.layout.value_format == "json":
-            return self._map(parsed, record)
-        change = debezium.read_change(parsed)
-        if not isinstance(change, debezium.RowChange):
-            return change
-        if change.deleted:
-            return self._delete(change.row, record)
-        outcome = self._map(change.row, record)
-        return _without_placeholders(outcome) if isinstance(outcome, Post) else outcome
-
-    def _map(self, value: dict[str, Any], record: BareRecord) -> Outcome:
-        whole = Parsed(value, lambda: _parse_key(record.key), record.headers)
-        if self._is_post and not self._is_post(whole):
+    def _map(
+        self, fields: dict[str, Any], record: RawRecord, getters: Mapping[str, Getter]
+    ) -> Outcome:
+        parsed = Parsed(fields, lambda: _decode_key(record), record.headers)
+        if self._is_post and not self._is_post(parsed):
             return Skip("filtered")
-        values = {field: get(whole) for field, get in self._getters.items()}
-        if self._is_delete and self._is_delete(whole):
+        values = {field: get(parsed) for field, get in getters.items()}
+        if self._is_delete and self._is_delete(parsed):
             values["deleted"] = True
-        post = make_post(values, self._text_path)
+        post = make_post(values, self._paths["text"])
         if isinstance(post, Post) and post.deleted and post.id is None:
             return Skip("delete_without_id")
         return post
 
-    def _delete(self, row: dict[str, Any], record: BareRecord) -> Post | Skip:
-        """Its id is where the mapping says, in the row or else in the key; or it is the key."""
-        key = _parse_key(record.key)
-        get_id = self._getters["id"]
-        candidates = [get_id(Parsed(place, lambda: key, record.headers)) for place in (row, key)]
-        candidates += list(key.values()) if isinstance(key, dict) and len(key) == 1 else [key]
-        post_id = next(filter(None, map(read_id, candidates)), None)
+    def _delete(self, old_row: dict[str, Any], record: RawRecord) -> Post | Skip:
+        """Takes the id from the deleted row, if there is one that holds it, or from the key."""
+        parsed = Parsed(old_row, lambda: _decode_key(record), record.headers)
+        text = self._getters["text"](parsed)
+        if not (isinstance(text, str) and text.strip()):  # The database sent only the row's key.
+            parsed = parsed._replace(value=envelopes.without_fallback_values(old_row))
+        post_id = read_id(self._getters["id"](parsed)) or self.id_in_key(record)
         return Post("", post_id, deleted=True) if post_id else Skip("delete_without_id")
 
 
-def _without_placeholders(post: Post) -> Post | Skip:
-    parts = post.text.split("\n")
-    if debezium.UNAVAILABLE not in parts:
-        return post
-    if text := "\n".join(part for part in parts if part != debezium.UNAVAILABLE):
-        return PartialPost(*astuple(replace(post, text=text)))
-    return Skip("text_unchanged")
-
-
-def _parse_key(key: bytes | None) -> Any:
-    """JSON or text if it is that; else a Java Integer or Long if it is their size; else hex."""
-    if key is None:
-        return None
-    text = key.decode(errors="surrogateescape")
-    if _BINARY.search(text):
-        return int.from_bytes(key, signed=True) if len(key) in (4, 8) else key.hex()
-    if text.startswith(("{", '"')):
-        with contextlib.suppress(ValueError, RecursionError):
-            return debezium.unwrap(json.loads(text))
-    return text
+def _decode_key(record: RawRecord) -> Any:
+    return envelopes.without_connect_wrapper(codecs.decode_key(record.key))

@@ -1,20 +1,28 @@
-"""Spots a mapping that does not fit its topic. No flags would otherwise look like good news."""
+"""Notices a mapping that does not fit its topic, which would otherwise look like a quiet day."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from upstander.decoding.decoder import Layout, Outcome
+from upstander.decoding.decoder import Outcome
+from upstander.decoding.mapping import TopicMapping
 from upstander.types import Fault, Post, Skip
 
 SAMPLE_SIZE = 200
+
+DELETES_CURE = (
+    "set id_field to a field of the key, such as `@key.id`, or have deletes carry the id "
+    "(in Postgres, REPLICA IDENTITY FULL)"
+)
+ORDER_CURE = "set revision_field to the number or time of the edit, or key the topic by post id"
 
 # Many real posts lack the others: a top-level post has no target, and an unedited one no revision.
 _ALWAYS_THERE = ("id", "author_id", "created_at")
 
 
-def mapping_problems(layout: Layout, sample: Sequence[Outcome]) -> list[str]:
-    """What the sample shows to be wrong, in words that name the setting to change."""
+def mapping_problems(mapping: TopicMapping, sample: Sequence[Outcome]) -> list[str]:
+    """Returns what the sample shows to be wrong, in words that name the setting to change."""
     posts = [outcome for outcome in sample if isinstance(outcome, Post) and not outcome.deleted]
+    deletes = sum(isinstance(outcome, Post) for outcome in sample) - len(posts)
     faults = Counter(outcome.detail for outcome in sample if isinstance(outcome, Fault))
     if faults.total() > len(posts):
         cause = faults.most_common(1)[0][0]
@@ -22,24 +30,31 @@ def mapping_problems(layout: Layout, sample: Sequence[Outcome]) -> list[str]:
             f"{faults.total()} of {len(sample)} records are not posts ({cause}): "
             "check value_format, text_field and filter"
         ]
-    marks_deletes = layout.deleted_when or "deleted" in layout.paths
-    deletes = sum(isinstance(outcome, Post) for outcome in sample)
+    # Debezium follows each delete with a tombstone, and it is enough that one of them has the id.
+    nameless = sample.count(Skip("delete_without_id"))
+    if nameless and not deletes:
+        return [f"{nameless} deletes do not hold the post's id: {DELETES_CURE}"]
+    marks_deletes = mapping.deleted_when or "deleted" in mapping.paths
     if not posts and marks_deletes and 2 * deletes > len(sample):
         return ["every post is read as a delete: check deleted_when and deleted_field"]
     if not posts:
-        all_filtered = layout.filter and set(sample) == {Skip("filtered")}
+        all_filtered = mapping.filter and set(sample) == {Skip("filtered")}
         return [f"all {len(sample)} records were skipped: check filter"] if all_filtered else []
+    return _problems_of_posts(mapping, posts)
+
+
+def absent_fields(mapping: TopicMapping, posts: Sequence[Post]) -> list[str]:
+    """Returns the mapped fields that none of the posts has."""
+    return [name for name in mapping.paths if all(getattr(post, name) is None for post in posts)]
+
+
+def _problems_of_posts(mapping: TopicMapping, posts: Sequence[Post]) -> list[str]:
     if not any(post.text.strip() for post in posts):
         return [f"all {len(posts)} posts have empty text: check text_field"]
-    if layout.value_format == "text" and all(post.text.startswith('{"') for post in posts):
+    if mapping.value_format == "text" and all(post.text.startswith('{"') for post in posts):
         return [f"all {len(posts)} values look like JSON: check value_format"]
     return [
-        f"none of {len(posts)} posts has `{layout.paths[field]}`: check {field}_field"
-        for field in absent_fields(layout, posts)
+        f"none of {len(posts)} posts has `{mapping.paths[field]}`: check {field}_field"
+        for field in absent_fields(mapping, posts)
         if field in _ALWAYS_THERE
     ]
-
-
-def absent_fields(layout: Layout, posts: Sequence[Post]) -> list[str]:
-    """The fields that have a path of their own, and that none of the posts has."""
-    return [field for field in layout.paths if all(getattr(post, field) is None for post in posts)]

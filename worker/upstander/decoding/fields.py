@@ -4,40 +4,21 @@ Every reader of an optional field gives None for what it cannot read, and never 
 """
 
 import hashlib
-import json
-import sys
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeGuard
 
-import msgspec
-
 from upstander.times import from_ms, to_ms, unix_to_ms
 from upstander.types import MAX_ID_CHARS, MAX_REVISION, Fault, Post
 
 _TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0"})
-
-
-def parse_object(raw: bytes) -> dict[str, Any] | Fault:
-    """Parses a JSON object. A cut character must not let a post skip moderation, so one is read."""
-    try:
-        try:
-            value = msgspec.json.decode(raw)
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            value = json.loads(raw.decode("utf-8-sig", "replace"), strict=False, parse_int=_int)
-    except RecursionError:
-        return Fault("too_deep", "the JSON is nested too deeply")
-    except ValueError as error:
-        return Fault("not_json", f"not valid JSON: {error}")
-    if not isinstance(value, dict):
-        return Fault("not_an_object", "the JSON is not an object")
-    return value
+_EXACT_FLOATS_BELOW = 2**53
 
 
 def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fault:
     """Builds a post from raw values named as its fields are."""
-    text, deleted = values.get("text"), "deleted" in values and read_flag(values["deleted"])
+    text, deleted = values.get("text"), "deleted" in values and read_boolean(values["deleted"])
     if deleted:
         text = ""
     elif text is None:
@@ -46,8 +27,8 @@ def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fa
         return Fault("bad_text", f"`{text_source}` is not a string")
     optional = {}
     for name in values:
-        if name in _READERS and (value := values[name]) is not None:
-            optional[name] = _READERS[name](value)
+        if name in _READERS and values[name] is not None:
+            optional[name] = _READERS[name](values[name])
     return Post(whole_characters(text), deleted=deleted, **optional)
 
 
@@ -63,11 +44,17 @@ def whole_characters(text: str) -> str:
 
 
 def read_id(value: object) -> str | None:
-    """An over-long id becomes its digest, so that edits still find their post."""
+    """Reads a string or a number as an id.
+
+    An over-long id becomes its digest, so that edits still find their post. A float that is too
+    large to be exact is dropped, because rounding would merge different posts.
+    """
     if type(value) is str and value.isascii() and 0 < len(value) <= MAX_ID_CHARS:
         return value
-    if type(value) is float and value.is_integer():
-        value = int(value)
+    if type(value) is float:
+        if not abs(value) < _EXACT_FLOATS_BELOW:
+            return None
+        value = int(value) if value.is_integer() else value
     if not _is_number_or_text(value) or value == "":
         return None
     text = whole_characters(str(value))
@@ -76,25 +63,25 @@ def read_id(value: object) -> str | None:
     return text
 
 
-def read_flag(value: object) -> bool:
+def read_boolean(value: object) -> bool:
     return value is True or (_is_number_or_text(value) and str(value).strip().lower() in _TRUE)
 
 
 def read_time(value: object) -> datetime | None:
-    """ISO 8601, UTC unless it says otherwise, or Unix time in s, ms, µs or ns."""
+    """Reads ISO 8601, which is UTC unless it says otherwise, or Unix time in s, ms, µs or ns."""
     if not _is_number_or_text(value):
         return None
     try:
         if not _is_dated(value):
             return from_ms(unix_to_ms(float(value)))
-        moment = datetime.fromisoformat(str(value).removesuffix("UTC").strip())
+        moment = datetime.fromisoformat(str(value).upper().removesuffix("UTC").strip())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
 
 
 def read_revision(value: object) -> int | None:
-    """A count or a Unix time, as a whole number; or a written time, as Unix milliseconds."""
+    """Reads a number as it is, and a written date and time as Unix milliseconds."""
     if not _is_number_or_text(value):
         return None
     try:
@@ -103,10 +90,6 @@ def read_revision(value: object) -> int | None:
     except (ValueError, ArithmeticError):
         return None
     return revision if 0 <= revision <= MAX_REVISION else None
-
-
-def _int(digits: str) -> int | None:
-    return int(digits) if len(digits) <= sys.int_info.default_max_str_digits else None
 
 
 def _is_number_or_text(value: object) -> TypeGuard[str | int | float]:

@@ -1,8 +1,13 @@
-"""Where a platform's records keep each field of a post. docs/connecting.md has the syntax."""
+"""Compiles the expressions that say where a record keeps each field of a post.
+
+docs/connecting.md has the syntax.
+"""
 
 import re
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from upstander.decoding.fields import read_id
 from upstander.types import Headers, Post
@@ -12,6 +17,16 @@ POST_FIELDS = Post.__struct_fields__
 _STEP = r'(?:"[^"]+"|[^."+|=!,;\s](?:[^."+|=!,;]*[^."+|=!,;\s])?)'
 _PATH = re.compile(rf"{_STEP}(?:\.{_STEP})*")
 _CONDITION = re.compile(rf"\s*({_PATH.pattern})\s*(?:(!=|==?)(.*))?")
+
+
+class TopicMapping(Struct, frozen=True):
+    """How one topic's records hold posts."""
+
+    value_format: Literal["json", "text", "debezium"] = "json"
+    paths: Mapping[str, str] = {}
+    """An expression for each field that is not where the post format has it."""
+    filter: str | None = None
+    deleted_when: str | None = None
 
 
 class Parsed(NamedTuple):
@@ -44,19 +59,28 @@ def compile_filter(expression: str) -> Callable[[Parsed], bool]:
     return lambda parsed: all(holds(parsed) for holds in conditions)
 
 
+def last_names(expression: str) -> set[str]:
+    """Returns the last name of each path: `id` for `data.id`. A joined expression has none."""
+    if len(_split(expression, "+")) > 1:
+        return set()
+    return {re.findall(_STEP, path)[-1].strip('"') for path in _split(expression, "|")}
+
+
 def _compile_condition(condition: str) -> Callable[[Parsed], bool]:
-    if not (match := _CONDITION.fullmatch(condition)):
+    match = _CONDITION.fullmatch(condition)
+    if not match:
         raise ValueError(f"`{condition}` is not a condition such as `type=comment,reply`")
     path, operator, listed = match.groups()
     get = _compile_path(path)
     if not operator:
         return lambda parsed: get(parsed) not in (None, False, "")
     wanted = {value.strip().strip("\"'") for value in _split(listed, ",")}
-    return lambda parsed: (_spelling(get(parsed)) in wanted) == (operator != "!=")
+    return lambda parsed: (_as_text(get(parsed)) in wanted) == (operator != "!=")
 
 
 def _compile_path(path: str) -> Getter:
-    if not _PATH.fullmatch(path := path.strip()):
+    path = path.strip()
+    if not _PATH.fullmatch(path):
         raise ValueError(f"`{path}` is not a path such as `post.body`, `@key` or `@header.name`")
     if path.startswith("@header."):
         name = path.removeprefix("@header.").strip('"')
@@ -94,8 +118,9 @@ def _first(getters: list[Getter]) -> Getter:
 
 
 def _join_texts(values: list[Any]) -> Any:
-    """Any string is scored, whatever the other parts hold."""
-    if texts := [value for value in values if isinstance(value, str)]:
+    """Joins the parts that are strings, so that they are scored whatever the other parts hold."""
+    texts = [value for value in values if isinstance(value, str)]
+    if texts:
         return "\n".join(texts)
     return next((value for value in values if value is not None), None)
 
@@ -108,7 +133,7 @@ def _join_ids(values: list[Any]) -> str | None:
     return ":".join(part.replace("%", "%25").replace(":", "%3A") for part in parts)
 
 
-def _spelling(value: Any) -> str | None:
+def _as_text(value: Any) -> str | None:
     if value is None or type(value) is bool:
         return {None: "null", True: "true", False: "false"}[value]
     return read_id(value)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import regex
 from msgspec import Struct
 
-from upstander.decoding.fields import parse_object
+from upstander.decoding.codecs import parse_object
 from upstander.errors import UpstanderError
 from upstander.files.columns import Columns, normalize
 from upstander.files.headers import Header, find_header

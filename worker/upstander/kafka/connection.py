@@ -44,6 +44,11 @@ def kafka_errors(doing: str) -> Iterator[None]:
         yield
     except _REFUSALS as error:
         raise AccessError(f"Kafka: cannot {doing}: {error}") from error
+    except errors.InvalidSessionTimeoutError as error:
+        raise OutageError(
+            f"Kafka: cannot {doing}: session_timeout_ms must be between the broker's "
+            "group.min.session.timeout.ms and group.max.session.timeout.ms"
+        ) from error
     except (errors.KafkaError, OSError) as error:
         raise OutageError(f"Kafka: cannot {doing}: {str(error) or type(error).__name__}") from error
 
@@ -52,7 +57,7 @@ def kafka_errors(doing: str) -> Iterator[None]:
 async def connection(
     settings: KafkaSettings, address: str | None = None
 ) -> AsyncIterator[AIOKafkaConnection]:
-    """To the first broker that answers. aiokafka's clients hide the cause of a failure."""
+    """Connects to the first broker that answers. aiokafka's clients hide why they fail."""
     *others, last = collect_hosts(address or settings.brokers)
     for host, port, _ in others:
         with contextlib.suppress(OutageError):

@@ -1,36 +1,38 @@
-"""Dead letters: a record's own key, value and headers, with headers that say why and from where."""
+"""Dead letters: copies of records that cannot be moderated, with headers that say why."""
 
 import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from upstander.kafka.producer import Message, Producer
-from upstander.kafka.topics import DEAD_LETTER_DAYS
+from upstander.kafka.topic_configs import DEAD_LETTER_DAYS
 from upstander.times import DAY_MS, now_ms
 from upstander.types import Fault, Headers, Record
 
 _PREFIX = "upstander."
-_FIRST_FAILED = "upstander-first-failed"  # Outside the prefix, so that it is handed on.
+_FIRST_FAILED = "upstander-first-failed"  # Without the prefix, so a new letter keeps it.
 
 
 class Original(NamedTuple):
     record: Record
     is_omitted: bool
-    """The record was too large for its letter, and only its place is known."""
+    """Whether the letter holds only the record's position."""
 
 
-async def set_aside(producer: Producer, topic: str, faults: Sequence[tuple[Record, Fault]]) -> None:
-    """A letter that is too large for the topic is sent without the record, as a pointer to it."""
-    refused = await producer.offer([_letter(topic, record, fault) for record, fault in faults])
+async def publish(producer: Producer, topic: str, faults: Sequence[tuple[Record, Fault]]) -> None:
+    """Publishes a letter for each record. One that is too large holds only the position."""
+    whole = [_letter(topic, record, fault) for record, fault in faults if not fault.is_omitted]
+    omitted = [_letter(topic, record, fault) for record, fault in faults if fault.is_omitted]
+    omitted += await producer.offer(whole)
     pointers = [
         Message(topic, None, b"", [*_ours(letter.headers), (_PREFIX + "omitted", b"true")])
-        for letter in refused
+        for letter in omitted
     ]
     await producer.publish(pointers)
 
 
 def original_of(letter: Record) -> Original | None:
-    """The record as it first came. None if Upstander did not write this letter."""
+    """Returns the record as it first came, or None if Upstander did not write this letter."""
     facts = {name.removeprefix(_PREFIX): value or b"" for name, value in _ours(letter.headers)}
     record = copy.copy(letter)
     record.headers = _theirs(dated_headers(letter))
@@ -44,14 +46,14 @@ def original_of(letter: Record) -> Original | None:
 
 
 def dated_headers(letter: Record) -> Headers:
-    """Its headers, saying when it first failed, so that a copy of it is no younger."""
+    """Returns its headers with the time of its first failure, by which its copies expire."""
     if _FIRST_FAILED in dict(letter.headers):
         return letter.headers
     return [*letter.headers, (_FIRST_FAILED, str(letter.timestamp).encode())]
 
 
 def has_expired(letter: Record) -> bool:
-    """Whether it has been replayed before, and would be gone by now if it had not."""
+    """Whether the record first failed longer ago than dead letters are kept."""
     first_failed = dict(letter.headers).get(_FIRST_FAILED) or b""
     return first_failed.isdigit() and now_ms() - int(first_failed[:20]) > DEAD_LETTER_DAYS * DAY_MS
 

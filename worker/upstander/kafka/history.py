@@ -1,4 +1,4 @@
-"""Reads back what stands on the flags and incidents topics."""
+"""Reads back what Upstander has published on the flags and incidents topics."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -7,63 +7,78 @@ from typing import NamedTuple
 import msgspec
 
 from upstander.kafka.reading import read_topic
-from upstander.rules.revisions import Version, is_older
+from upstander.rules.revisions import is_older, version_of
+from upstander.rules.serialization import load_event, load_incident
 from upstander.settings.groups import KafkaSettings
-from upstander.state.codecs import load_event, load_incident
-from upstander.times import to_ms
-from upstander.types import Alert, Erased, Event, Incident, Record
+from upstander.types import (
+    Alert,
+    Erased,
+    Event,
+    EventKind,
+    Expired,
+    Incident,
+    Record,
+    Source,
+    Unknown,
+)
+
+EXPIRED_HEADER = ("upstander.reason", b"expired")
+"""Marks a tombstone that is not an erasure."""
 
 
-class Published(NamedTuple):
-    version: Version
+class PublishedEvent(NamedTuple):
     payload: bytes
     published_ms: int
 
 
+class PublishedIncident(NamedTuple):
+    incident: Incident
+    published_ms: int
+
+
 def read_message(record: Record, settings: KafkaSettings) -> Alert | None:
-    """None for a record that Upstander did not write."""
-    is_flag = record.topic == settings.flags_topic
-    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+    """Returns None for the empty record that only closes a log segment; see state/retention.py."""
+    kind: EventKind = "post" if record.topic == settings.flags_topic else "incident"
+    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         if record.value is not None:
-            return load_event(record.value) if is_flag else load_incident(record.value)
+            return load_event(record.value) if kind == "post" else load_incident(record.value)
+        if EXPIRED_HEADER in record.headers:
+            return Expired(kind, record.key.decode()) if record.key else None
         if record.key:
-            return Erased("post" if is_flag else "incident", record.key.decode())
-    return None
-
-
-def version_of(event: Event) -> Version:
-    return Version(event.revision, event.deleted, event.source, to_ms(event.received_at))
+            return Erased(kind, record.key.decode())
+    return Unknown(Source(record.topic, record.partition, record.offset), record.key, record.value)
 
 
 async def all_events(settings: KafkaSettings) -> AsyncIterator[Event]:
     async for record in read_topic(settings, settings.flags_topic):
-        if isinstance(message := read_message(record, settings), Event):
+        message = read_message(record, settings)
+        if isinstance(message, Event):
             yield message
 
 
-async def standing_events(settings: KafkaSettings) -> dict[str, Published]:
-    """By post id."""
-    standing: dict[str, Published] = {}
+async def current_events(settings: KafkaSettings) -> dict[str, PublishedEvent]:
+    """Returns the latest event of each post that is neither erased nor expired, by post id."""
+    current: dict[str, PublishedEvent] = {}
     async for record in read_topic(settings, settings.flags_topic):
         message = read_message(record, settings)
-        if isinstance(message, Erased):
-            standing.pop(message.id, None)
+        if isinstance(message, Erased | Expired):
+            current.pop(message.id, None)
         elif isinstance(message, Event) and record.value:
-            version, known = version_of(message), standing.get(message.post_id)
-            if not (known and is_older(version, known.version)):
-                standing[message.post_id] = Published(version, record.value, record.timestamp)
-    return standing
+            known = current.get(message.post_id)
+            if not (known and is_older(version_of(message), version_of(load_event(known.payload)))):
+                current[message.post_id] = PublishedEvent(record.value, record.timestamp)
+    return current
 
 
-async def standing_incidents(settings: KafkaSettings) -> dict[str, tuple[Incident, int]]:
-    """By incident id, each with the time at which it was published."""
-    standing: dict[str, tuple[Incident, int]] = {}
+async def current_incidents(settings: KafkaSettings) -> dict[str, PublishedIncident]:
+    """Returns the latest event of each incident that is neither erased nor expired, by its id."""
+    current: dict[str, PublishedIncident] = {}
     async for record in read_topic(settings, settings.incidents_topic):
         message = read_message(record, settings)
-        if isinstance(message, Erased):
-            standing.pop(message.id, None)
+        if isinstance(message, Erased | Expired):
+            current.pop(message.id, None)
         elif isinstance(message, Incident):
-            known = standing.get(message.incident_id)
-            if not (known and message.version < known[0].version):
-                standing[message.incident_id] = message, record.timestamp
-    return standing
+            known = current.get(message.incident_id)
+            if not (known and message.version < known.incident.version):
+                current[message.incident_id] = PublishedIncident(message, record.timestamp)
+    return current

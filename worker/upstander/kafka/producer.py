@@ -24,6 +24,8 @@ class Message(Struct, frozen=True, gc=False):
     key: bytes | None
     value: bytes | None
     headers: Headers = ()
+    partition: int | None = None
+    """By default, the key decides."""
 
 
 class Producer:
@@ -33,7 +35,8 @@ class Producer:
         self._client = client
 
     async def publish(self, messages: Sequence[Message]) -> None:
-        if refused := await self.offer(messages):
+        refused = await self.offer(messages)
+        if refused:
             raise OutageError(f"Kafka: max.message.bytes of {refused[0].topic} is too small")
 
     async def offer(self, messages: Sequence[Message]) -> list[Message]:
@@ -52,13 +55,14 @@ class Producer:
         return refused
 
     async def _partition(self, messages: list[Message]) -> dict[int, list[Message]]:
-        """By Kafka's own key hash. `send` would do this too, but costs a future a message."""
+        """Groups by Kafka's own key hash. aiokafka's `send` would cost a future per message."""
         count = len(await self._client.partitions_for(messages[0].topic))
         keyless = random.randrange(count)
         by_partition = defaultdict(list)
         for message in messages:
-            key = message.key
-            partition = keyless if key is None else (murmur2(key) & 0x7FFFFFFF) % count
+            key, partition = message.key, message.partition
+            if partition is None:
+                partition = keyless if key is None else (murmur2(key) & 0x7FFFFFFF) % count
             by_partition[partition].append(message)
         return by_partition
 
@@ -75,7 +79,8 @@ class Producer:
             try:
                 await (await self._client.send_batch(chunk, sent[0].topic, partition=partition))
             except _TOO_LARGE:
-                if half := len(sent) // 2:
+                half = len(sent) // 2
+                if half:
                     refused += await self._send(partition, sent[:half])
                     refused += await self._send(partition, sent[half:])
                 else:
@@ -93,5 +98,5 @@ async def open_producer(settings: KafkaSettings) -> AsyncIterator[Producer]:
             await client.start()
         yield Producer(client)
     finally:
-        # It would wait for sends that were given up on.
+        # Without a timeout, `stop` would wait for sends that we have given up on.
         await asyncio.wait([asyncio.create_task(client.stop())], timeout=2)

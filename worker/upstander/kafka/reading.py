@@ -1,12 +1,13 @@
-"""Reads topics outside the worker's consumer group."""
+"""Opens consumers, and reads topics outside the worker's consumer group."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 
+from upstander.kafka.aiokafka_adapter import Consumer
 from upstander.kafka.connection import REQUEST_TIMEOUT_MS, client_options, kafka_errors
 from upstander.kafka.topics import require_topics
 from upstander.settings.groups import KafkaSettings
@@ -18,28 +19,21 @@ _POLL_MS = 200
 
 @contextlib.asynccontextmanager
 async def open_consumer(
-    settings: KafkaSettings,
-    doing: str,
-    kind: type[AIOKafkaConsumer] = AIOKafkaConsumer,
-    **options: object,
-) -> AsyncIterator[AIOKafkaConsumer]:
-    """A started consumer that commits only when told to, and skips aborted transactions."""
-    consumer = kind(
-        **client_options(settings)
-        | {
-            "enable_auto_commit": False,
-            "auto_offset_reset": "earliest",
-            "isolation_level": "read_committed",
-            "fetch_max_wait_ms": settings.fetch_wait_ms,
-        }
-        | options
-    )
+    settings: KafkaSettings, doing: str, **options: Any
+) -> AsyncIterator[Consumer]:
+    """Yields a started consumer that commits only when told to. `doing` is for error messages."""
+    defaults: dict[str, Any] = {
+        "enable_auto_commit": False,
+        "auto_offset_reset": "earliest",
+        "fetch_max_wait_ms": settings.fetch_wait_ms,
+    }
+    consumer = Consumer(**client_options(settings) | defaults | options)
     try:
         with kafka_errors(doing):
             await consumer.start()
             yield consumer
     finally:
-        # Leaving a group is a courtesy, and must not hang on a broker that is down.
+        # Leaving the group must not hang on a broker that is down.
         stopping = asyncio.create_task(consumer.stop())
         stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
         await asyncio.wait([stopping], timeout=2)
@@ -48,42 +42,42 @@ async def open_consumer(
 @contextlib.asynccontextmanager
 async def open_reader(
     settings: KafkaSettings, topics: Sequence[str], group: str | None = None, **options: Any
-) -> AsyncIterator[AIOKafkaConsumer]:
-    """A consumer of every partition of the topics. With a group, it starts at its offsets."""
-    partitions = await require_topics(settings, topics)
+) -> AsyncIterator[Consumer]:
+    """Yields a consumer of all the topics' partitions. With a group, it starts at its offsets."""
+    partitions = (await require_topics(settings, topics)).partitions
     doing = f"read {', '.join(topics)}"
     async with open_consumer(settings, doing, group_id=group, **options) as consumer:
         consumer.assign([TopicPartition(t, n) for t in topics for n in range(partitions[t])])
         yield consumer
 
 
-async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Record]]:
-    """The records up to where the partitions end now, in chunks from one partition each."""
+async def read_to_end(consumer: Consumer) -> AsyncIterator[list[Record]]:
+    """Yields the records up to where the partitions end now, in lists from one partition each."""
     ends: Mapping[TopicPartition, int] = await consumer.end_offsets(list(consumer.assignment()))
     while True:
         async with asyncio.timeout(REQUEST_TIMEOUT_MS / 1000):
-            fetched: dict[TopicPartition, list[Record]] = {}
-            while not fetched:
+            records: list[Record] = []
+            while not records:
                 unread = [tp for tp, end in ends.items() if await consumer.position(tp) < end]
                 if not unread:
                     return
                 consumer.pause(*ends.keys() - set(unread))
-                fetched = await consumer.getmany(timeout_ms=_POLL_MS, max_records=_CHUNK_RECORDS)
-        for partition, records in fetched.items():
-            if wanted := [record for record in records if record.offset < ends[partition]]:
-                yield wanted
+                records = await _take(consumer, _POLL_MS)
+        end = ends[TopicPartition(records[0].topic, records[0].partition)]
+        if records[0].offset < end:
+            yield [record for record in records if record.offset < end]
 
 
-async def read_forever(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Record]]:
+async def read_forever(consumer: Consumer) -> AsyncIterator[list[Record]]:
+    """Yields records as they come, and an empty list after each quiet second."""
     while True:
-        fetched = await consumer.getmany(timeout_ms=1000, max_records=_CHUNK_RECORDS)
-        yield [record for records in fetched.values() for record in records]
+        yield await _take(consumer, 1000)
 
 
 async def read_topic(
     settings: KafkaSettings, topic: str, offsets: Mapping[int, int] | None = None
 ) -> AsyncIterator[Record]:
-    """From the start of each partition, or from the offsets given, to its present end."""
+    """Yields each partition's records from its start, or from the offset given, to its end."""
     async with open_reader(settings, [topic]) as consumer:
         for partition, offset in (offsets or {}).items():
             consumer.seek(TopicPartition(topic, partition), offset)
@@ -92,8 +86,8 @@ async def read_topic(
                 yield record
 
 
-async def read_latest(settings: KafkaSettings, topic: str, count: int) -> list[Record]:
-    """About `count` records from the ends of the partitions, the newest first."""
+async def read_latest(settings: KafkaSettings, topic: str, count: int) -> AsyncIterator[Record]:
+    """Yields about `count` records, taken evenly from the ends of the partitions."""
     async with open_reader(settings, [topic]) as consumer:
         partitions = list(consumer.assignment())
         starts = await consumer.beginning_offsets(partitions)
@@ -101,5 +95,18 @@ async def read_latest(settings: KafkaSettings, topic: str, count: int) -> list[R
         share = count // max(sum(ends[each] > starts[each] for each in partitions), 1) + 1
         for partition in partitions:
             consumer.seek(partition, max(starts[partition], ends[partition] - share))
-        records = [record async for chunk in read_to_end(consumer) for record in chunk]
-    return sorted(records, key=lambda record: (record.timestamp, record.offset), reverse=True)
+        async for records in read_to_end(consumer):
+            for record in records:
+                yield record
+
+
+async def end_offsets(settings: KafkaSettings, topic: str) -> list[int]:
+    """Returns the offset that each partition's next record will have."""
+    async with open_reader(settings, [topic]) as consumer:
+        ends = await consumer.end_offsets(list(consumer.assignment()))
+    return [ends[partition] for partition in sorted(ends)]
+
+
+async def _take(consumer: Consumer, timeout_ms: int) -> list[Record]:
+    chunk = await consumer.take(_CHUNK_RECORDS, timeout_ms)
+    return list(map(chunk.record, range(len(chunk.records)))) if chunk else []

@@ -1,4 +1,4 @@
-"""Who and what has been erased, known only by digests, and up to when."""
+"""Decides whether an erasure covers a post. Erased ids are known only by their digests."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
@@ -8,7 +8,7 @@ from msgspec import Struct
 from upstander.decoding.fields import read_id
 from upstander.errors import UpstanderError
 from upstander.rules.events import digest
-from upstander.rules.revisions import Sighting, written_ms
+from upstander.rules.revisions import PostState, ScoredPost, written_ms
 from upstander.times import DAY_MS
 from upstander.types import Event
 
@@ -18,12 +18,14 @@ Kind = Literal["post", "author", "target"]
 
 
 class Subject(NamedTuple):
+    """A post, an author or a target, as `erase` and `lookup` take them."""
+
     kind: Kind
     id: str
 
     @classmethod
     def one_of(cls, post: str | None, author: str | None, target: str | None) -> "Subject":
-        """Ids are read as a post's are, so a number or an over-long id finds its match."""
+        """Reads the id as a post's ids are read, so a number or an over-long id finds its match."""
         kinds: tuple[Kind, ...] = get_args(Kind)
         ids = zip(kinds, map(read_id, (post, author, target)), strict=True)
         given = [cls(kind, identifier) for kind, identifier in ids if identifier]
@@ -42,47 +44,88 @@ class Erasure(Struct, frozen=True):
     schema: Literal[1]
     until_ms: int
     revision: int = 0
-    """For a post: the latest that it had, which stays erased whenever it is sent."""
+    """For a post: its latest revision, which stays erased whenever it is sent."""
+    stamped_ms: int = 0
+    """For a post: its latest timestamp, which is after `until_ms` if a producer's clock is fast."""
+    end_offsets: dict[str, list[int]] = {}
+    """By topic id, where each partition ended. All records before that are covered."""
+
+    def merged(self, later: "Erasure") -> "Erasure":
+        """Returns one erasure that covers all that either of the two does."""
+        return Erasure(
+            1,
+            max(self.until_ms, later.until_ms),
+            max(self.revision, later.revision),
+            max(self.stamped_ms, later.stamped_ms),
+            self.end_offsets | later.end_offsets,
+        )
+
+    def covers(self, scored: ScoredPost, written: int) -> bool:
+        revision = scored.post.revision or 0
+        ends = self.end_offsets.get(scored.topic_id, [])
+        partition, offset = scored.source.partition, scored.source.offset
+        return (
+            written <= self.until_ms
+            or 0 < revision <= self.revision
+            or (not revision and written <= self.stamped_ms)
+            or (partition < len(ends) and offset < ends[partition])
+        )
 
 
-def subjects_of(post_id: str, author_id: str | None, targets: Iterable[str]) -> list[Subject]:
-    subjects = [Subject("post", post_id), *(Subject("target", target) for target in targets)]
-    return [*subjects, Subject("author", author_id)] if author_id else subjects
-
-
-def subjects_in(event: Event) -> list[Subject]:
-    return subjects_of(event.post_id, event.author_id, event.targets)
+def subjects_of(post_id: str, post: PostState | Event) -> set[Subject]:
+    """Returns the post itself, and everyone that its state or its event names."""
+    subjects = {Subject("post", post_id)}
+    for named in (post, *post.earlier_flags):
+        subjects.update(_people(named.author_id, named.targets))
+    return subjects
 
 
 class Erasures:
+    """All the erasures so far."""
+
     def __init__(self) -> None:
         self._by_digest: dict[str, Erasure] = {}
 
     def __bool__(self) -> bool:
         return bool(self._by_digest)
 
-    def add(self, subject_digest: str, erasure: Erasure) -> None:
-        known = self._by_digest.get(subject_digest, erasure)
-        until_ms, revision = (
-            max(known.until_ms, erasure.until_ms),
-            max(known.revision, erasure.revision),
+    def add(self, subject_digest: str, erasure: Erasure) -> Erasure:
+        """Returns the erasure, merged with any earlier one of the same subject."""
+        self._by_digest[subject_digest] = self._by_digest.get(subject_digest, erasure).merged(
+            erasure
         )
-        self._by_digest[subject_digest] = Erasure(1, until_ms, revision)
+        return self._by_digest[subject_digest]
 
-    def cover_sighting(self, sighting: Sighting, targets: Iterable[str]) -> bool:
-        """Whether an erasure covers it.
+    def cover_post(self, scored: ScoredPost, targets: Iterable[str]) -> bool:
+        """Whether the record, its author or one of its targets has been erased.
 
         `created_at` may be a bare date or a local time. So for an author or a target, it is trusted
         only if it is two days or more before the record's timestamp.
         """
-        post, written = sighting.post, written_ms(sighting)
-        if self.cover([Subject("post", sighting.post_id)], written, post.revision):
+        written = written_ms(scored)
+        if any(each.covers(scored, written) for each in self.of([Subject("post", scored.post_id)])):
             return True
-        if sighting.timestamp_ms - written < _TIME_ZONE_DOUBT_MS:
-            written = sighting.timestamp_ms
-        return self.cover(subjects_of(sighting.post_id, post.author_id, targets), written)
+        if scored.timestamp_ms - written < _TIME_ZONE_DOUBT_MS:
+            written = scored.timestamp_ms
+        people = _people(scored.post.author_id, targets)
+        return any(each.covers(scored, written) for each in self.of(people))
 
-    def cover(self, subjects: Iterable[Subject], at_ms: int, revision: int | None = None) -> bool:
-        """Whether something written at that time about these subjects has since been erased."""
-        found = filter(None, (self._by_digest.get(subject.digest) for subject in subjects))
-        return any(at_ms <= each.until_ms or 0 < (revision or 0) <= each.revision for each in found)
+    def cover_state(self, post_id: str, state: PostState) -> bool:
+        """Whether a stored state is of a record that has been erased."""
+        return any(
+            state.version.timestamp_ms <= each.until_ms
+            or state.version.timestamp_ms == each.stamped_ms
+            for each in self.of(subjects_of(post_id, state))
+        )
+
+    def cover(self, subjects: Iterable[Subject], published_ms: int) -> bool:
+        """Whether an event about these subjects has been erased since it was published."""
+        return any(published_ms <= each.until_ms for each in self.of(subjects))
+
+    def of(self, subjects: Iterable[Subject]) -> list[Erasure]:
+        return list(filter(None, (self._by_digest.get(subject.digest) for subject in subjects)))
+
+
+def _people(author_id: str | None, targets: Iterable[str]) -> list[Subject]:
+    people = [Subject("target", target) for target in targets]
+    return [*people, Subject("author", author_id)] if author_id else people

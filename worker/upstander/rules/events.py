@@ -1,59 +1,63 @@
-"""Words a sighting as an event for the flags topic."""
+"""Builds the events of the flags topic."""
 
 import hashlib
 import itertools
 import re
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from upstander.rules.revisions import Sighting, Standing, Version
-from upstander.times import believable, from_ms
-from upstander.types import Event
+from upstander.rules.revisions import PostState, ScoredPost, Version
+from upstander.times import from_ms, plausible_ms
+from upstander.types import EarlierFlag, Event
 
 _MAX_TEXT_CHARS = 10_000
 _MAX_MENTIONS = 10
 _MENTION = re.compile(r"(?<![\w@/])@(\w(?:[\w.-]{0,98}\w)?(?:@\w[\w.-]{0,98}\w)?)")
 
 
-class EventWriter(Struct, frozen=True):
+class EventBuilder(Struct, frozen=True):
     model: str
     include_text: bool = False
     targets_from_mentions: bool = False
 
-    def write(self, sighting: Sighting, revision: int, known: Standing | None) -> Event:
-        """What an edit or a delete leaves out is taken from what was known of the post."""
-        post, verdict, source = sighting.post, sighting.verdict, sighting.source
-        action: Literal["flag", "review", "retract"]
+    def build(
+        self,
+        scored: ScoredPost,
+        revision: int,
+        known: PostState | None,
+        previous: Event | None = None,
+        earlier_flags: tuple[EarlierFlag, ...] = (),
+    ) -> Event:
+        """Builds a record's event. What an edit or a delete leaves out is kept from before."""
+        post, verdict, source = scored.post, scored.verdict, scored.source
+        is_retraction = verdict.action == "allow"
         action = "retract" if verdict.action == "allow" else verdict.action
         mentions = self.mentions(post.text)
-        earlier = known.targets if known and (action == "retract" or not mentions) else ()
-        counted_ms = (
-            believable(post.created_at)
-            or (known.counted_ms if known else None)
-            or sighting.timestamp_ms
-        )
+        known_targets = known.targets if known and (is_retraction or not mentions) else ()
+        counted_ms = plausible_ms(post.created_at) or (known and known.counted_ms)
         return Event(
             schema=1,
-            event_id=digest(sighting.post_id, *astuple(source), action, self.model),
-            post_id=sighting.post_id,
+            event_id=digest(scored.post_id, *astuple(source), action, self.model),
+            post_id=scored.post_id,
             revision=revision,
             action=action,
             score=verdict.score,
             categories=verdict.categories,
             evidence=verdict.evidence,
             author_id=post.author_id or (known.author_id if known else None),
-            target_id=post.target_id or next(iter(earlier or mentions), None),
-            thread_id=post.thread_id,
-            created_at=post.created_at,
-            received_at=from_ms(sighting.timestamp_ms),
-            counted_at=from_ms(counted_ms),
+            target_id=post.target_id or next(iter(known_targets or mentions), None),
+            thread_id=post.thread_id or (previous.thread_id if previous else None),
+            created_at=post.created_at or (previous.created_at if previous else None),
+            received_at=from_ms(scored.timestamp_ms),
+            counted_at=from_ms(counted_ms or scored.timestamp_ms),
             model=self.model,
             source=source,
             deleted=post.deleted,
             mentions=mentions,
             text=post.text[:_MAX_TEXT_CHARS] if self.include_text else None,
+            reason=_reason_to_retract(scored, known) if is_retraction else None,
+            earlier_flags=earlier_flags,
         )
 
     def mentions(self, text: str) -> tuple[str, ...]:
@@ -68,7 +72,7 @@ def digest(*parts: object) -> str:
 
 
 def retraction_of(event: Event, version: Version) -> Event:
-    """Withdraws a flag for a later record whose own verdict was not kept."""
+    """Withdraws an event because of a later record, whose own verdict was not kept."""
     return replace(
         event,
         event_id=digest(event.post_id, *astuple(version.source), "retract", event.model),
@@ -81,4 +85,12 @@ def retraction_of(event: Event, version: Version) -> Event:
         source=version.source,
         deleted=version.deleted,
         text=None,
+        reason="deleted" if version.deleted else "edited",
     )
+
+
+def _reason_to_retract(scored: ScoredPost, known: PostState | None) -> str:
+    if scored.post.deleted:
+        return "deleted"
+    is_replay = known and scored.is_record(known.version.source, known.version.timestamp_ms)
+    return "rescored" if is_replay else "edited"

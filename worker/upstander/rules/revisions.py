@@ -1,10 +1,10 @@
-"""How a post's edits and deletes, in any order and any number of times, settle its verdict."""
+"""Decides which record of a post is the current one, whatever order the records come in."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upstander.times import believable, to_ms, unix_to_ms
-from upstander.types import Action, PartialPost, Post, Source, Verdict
+from upstander.times import plausible_ms, to_ms, unix_to_ms
+from upstander.types import Action, EarlierFlag, Event, PartialPost, Post, Source, Verdict
 
 FIRST_REVISION = 1
 
@@ -13,19 +13,27 @@ _CLOCK_SKEW_MS = 10_000
 _STRENGTH = {"allow": 0, "review": 1, "flag": 2}
 
 
-class Sighting(Struct, frozen=True, gc=False):
-    """One record of a post, judged."""
+class ScoredPost(Struct, frozen=True, gc=False):
+    """One record of a post, with its verdict."""
 
     post_id: str
     post: Post
     verdict: Verdict
     source: Source
     timestamp_ms: int
-    """The record's, as Kafka has it, or the present if that cannot be right."""
+    """The Kafka record's timestamp, or the present if that is not a plausible time."""
+    has_timestamp: bool = True
+    """False if `timestamp_ms` is the present."""
+    topic_id: str = ""
+
+    def is_record(self, source: Source, timestamp_ms: int) -> bool:
+        """Whether this is that very record. A topic that is created again reuses its offsets."""
+        same_time = timestamp_ms == self.timestamp_ms or not self.has_timestamp
+        return source == self.source and same_time
 
 
 class Version(Struct, frozen=True, array_like=True, gc=False):
-    """Places a record among the others of its post."""
+    """What places a record among the other records of its post."""
 
     revision: int
     deleted: bool
@@ -33,8 +41,8 @@ class Version(Struct, frozen=True, array_like=True, gc=False):
     timestamp_ms: int
 
 
-class Standing(Struct, frozen=True, array_like=True, gc=False):
-    """What is remembered of a post that was ever flagged, edited or deleted. It is stored."""
+class PostState(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """What Redis remembers of a post that was ever reported, edited or deleted."""
 
     version: Version
     action: Action
@@ -42,41 +50,49 @@ class Standing(Struct, frozen=True, array_like=True, gc=False):
     targets: tuple[str, ...] = ()
     counted_ms: int = 0
     retraction: str | None = None
-    """The event that withdrew its last flag, kept in case it must be sent again."""
+    """The event that withdrew its last flag, kept in case it must be published again."""
+    earlier_flags: tuple[EarlierFlag, ...] = ()
 
 
-def leaves_a_trace(post: Post) -> bool:
-    """Whether even a clean post must be remembered, so that older copies of it stay stale."""
+def version_of(event: Event) -> Version:
+    return Version(event.revision, event.deleted, event.source, to_ms(event.received_at))
+
+
+def must_be_remembered(post: Post) -> bool:
+    """Whether even a clean post needs a state, so that older copies of it are seen to be stale."""
     return post.deleted or _is_edit(post)
 
 
-def accept(known: Standing | None, sighting: Sighting) -> Version | None:
-    """The post's version after this sighting, or None if the sighting changes nothing.
+def next_version(known: PostState | None, scored: ScoredPost) -> Version | None:
+    """Returns the post's version after this record, or None if the record is stale.
 
-    The same record is accepted again, so that a replay with a new model takes effect.
+    The current record is accepted again, so that a replay with a new model takes effect.
     """
-    post = sighting.post
+    post = scored.post
     revision = FIRST_REVISION if post.revision is None else post.revision
-    version = Version(revision, post.deleted, sighting.source, sighting.timestamp_ms)
+    version = Version(revision, post.deleted, scored.source, scored.timestamp_ms)
     if known is None:
         return version
     latest = known.version
-    # It may be a late copy of the original, or a real edit that does not say which.
+    if scored.is_record(latest.source, latest.timestamp_ms):
+        return replace(version, revision=max(revision, latest.revision))
+    # It may be a late copy of the original, or a real edit that does not give its revision.
     is_unnumbered = post.revision is None and latest.revision > FIRST_REVISION
     if post.deleted or is_unnumbered:
         version = replace(version, revision=max(post.revision or 0, latest.revision))
-    is_in_doubt = not post.deleted and (is_unnumbered or isinstance(post, PartialPost))
-    if is_in_doubt and _STRENGTH[sighting.verdict.action] <= _STRENGTH[known.action]:
-        return None  # It can raise a flag, but never clear one.
-    if latest.deleted and not post.deleted and post.revision == latest.revision:
-        return None
+    if not post.deleted:
+        if latest.deleted and (is_unnumbered or post.revision == latest.revision):
+            return None  # Only a higher revision undoes a delete.
+        is_stronger = _STRENGTH[scored.verdict.action] > _STRENGTH[known.action]
+        if (is_unnumbered or isinstance(post, PartialPost)) and not is_stronger:
+            return None  # It can raise a flag, but never clear one.
     return None if is_older(version, latest) else version
 
 
 def is_older(version: Version, than: Version) -> bool:
     """Orders two records of a post, for the worker and for readers of its events alike.
 
-    A delete outranks whatever came before it. Otherwise the revision decides, and then the place.
+    A delete outranks whatever came before it. Otherwise the revision decides, then the position.
     """
     if version.deleted != than.deleted:
         delete, post = (version, than) if version.deleted else (than, version)
@@ -88,28 +104,51 @@ def is_older(version: Version, than: Version) -> bool:
     return _comes_before(version, than)
 
 
-def written_ms(sighting: Sighting) -> int:
-    """When this revision was written, even if the platform has sent it again since."""
-    post = sighting.post
-    written = _edited_ms(post) if _is_edit(post) else believable(post.created_at)
-    return min(written or sighting.timestamp_ms, sighting.timestamp_ms)
+def is_unordered_edit(known: PostState, scored: ScoredPost) -> bool:
+    """Whether a post without revisions has records in two partitions.
+
+    Its records can then be read in any order. A clean edit that is read first leaves no state, so
+    the original would be flagged after it.
+    """
+    one, other = known.version.source, scored.source
+    is_unnumbered = scored.post.revision is None and known.version.revision == FIRST_REVISION
+    is_delete = scored.post.deleted or known.version.deleted
+    in_two_partitions = one.topic == other.topic and one.partition != other.partition
+    return in_two_partitions and is_unnumbered and not is_delete
+
+
+def with_unique_id(scored: ScoredPost, known: PostState | None) -> ScoredPost:
+    """Renames a post without an id if its position was another post's in a deleted topic."""
+    if scored.post.id is not None or known is None or known.version.source != scored.source:
+        return scored
+    if scored.is_record(known.version.source, known.version.timestamp_ms):
+        return scored
+    return replace(scored, post_id=f"{scored.post_id}:{scored.timestamp_ms}")
+
+
+def written_ms(scored: ScoredPost) -> int:
+    """Returns when this revision was written, even if the platform has sent it again since."""
+    post = scored.post
+    written = _edited_ms(post) if _is_edit(post) else plausible_ms(post.created_at)
+    return min(written or scored.timestamp_ms, scored.timestamp_ms)
 
 
 def _is_edit(post: Post) -> bool:
-    """Where the revision is a time, a post that was never edited has its creation's."""
+    """Where the revision is a time, a post that was never edited has the time of its creation."""
     if (post.revision or 0) <= FIRST_REVISION:
         return False
-    if post.created_at is None or (edited_ms := _edited_ms(post)) is None:
+    edited_ms = _edited_ms(post)
+    if post.created_at is None or edited_ms is None:
         return True
     return abs(edited_ms - to_ms(post.created_at)) >= _SAME_MOMENT_MS
 
 
 def _edited_ms(post: Post) -> int | None:
-    return believable(unix_to_ms(post.revision or 0))
+    return plausible_ms(unix_to_ms(post.revision or 0))
 
 
 def _comes_before(one: Version, other: Version) -> bool:
-    """By offset; but those mean nothing across partitions, or once a topic has been made anew."""
+    """Offsets decide, but they mean nothing across partitions or in a topic created again."""
     if not _same_partition(one, other):
         return one.timestamp_ms < other.timestamp_ms
     is_much_later = one.timestamp_ms > other.timestamp_ms + _CLOCK_SKEW_MS

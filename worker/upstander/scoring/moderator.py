@@ -1,7 +1,7 @@
 """The moderator, which scores texts. The worker, the commands and library users all call it."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,7 +37,7 @@ class Moderator:
         self.model = classifier.bundle.identity() + (f"+{second.identity()}" if second else "")
 
     @classmethod
-    def load(cls, config: Path | str | None = None, **settings: Any) -> Self:
+    def load(cls, *, config: Path | str | None = None, **settings: Any) -> Self:
         """Loads a model, checks it against its reference texts, and returns it ready to score.
 
         Args:
@@ -66,10 +66,10 @@ class Moderator:
             One verdict for each text, in order.
 
         Raises:
-            TypeError: `texts` is a single string, or holds something that is not a string.
+            TypeError: `texts` is one string or a table, or holds something that is not a string.
             UpstanderError: The model failed on a text. The message gives the text's index.
         """
-        if isinstance(texts, str):
+        if isinstance(texts, str | bytes | Mapping) or hasattr(texts, "columns"):  # A DataFrame.
             raise TypeError("score takes a list of texts; for one text, call score([text])")
         verdicts: list[Verdict] = []
         checked = itertools.starmap(_checked, enumerate(texts))

@@ -5,15 +5,19 @@ from typing import Any, Literal, Self
 from pydantic import DirectoryPath, Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from upstander.decoding.decoder import Decoder
+from upstander.decoding.mapping import POST_FIELDS, TopicMapping
 from upstander.settings.kinds import (
     Brokers,
     Condition,
     FieldPath,
+    Namespace,
     RedisUrl,
     SaslMechanism,
     Topic,
     Topics,
 )
+from upstander.times import DAY_MS
 from upstander.types import MAX_BATCH_TEXTS, LogFormat
 
 ENV_PREFIX = "UPSTANDER_"
@@ -50,7 +54,7 @@ class ModelSettings(Group):
     """The lowest score that is flagged; by default, the bundle's."""
     second_opinion: DirectoryPath | None = None
     """A second, larger bundle. A doubtful post's score becomes the mean of the two models'."""
-    doubt_from: float = Field(0.2, gt=0, lt=1)
+    doubt_from: float = Field(0.2, ge=0, lt=1)
     """The lowest score that gets a second opinion."""
     doubt_below: float = Field(0.9, gt=0, le=1)
     """The score from which a post needs no second opinion."""
@@ -126,7 +130,8 @@ class KafkaSettings(Group):
         if len(set(self.all_topics)) < len(self.all_topics):
             raise ValueError("two of the *_topic settings name the same topic")
         password = self.sasl_password or self.sasl_password_file
-        if any(sasl := (self.sasl_mechanism, self.sasl_username, password)) and not all(sasl):
+        sasl = self.sasl_mechanism, self.sasl_username, password
+        if any(sasl) and not all(sasl):
             raise ValueError(
                 "SASL needs sasl_mechanism, sasl_username, and sasl_password or sasl_password_file"
             )
@@ -148,8 +153,14 @@ class RedisSettings(Group):
     """A client certificate (PEM), for mutual TLS."""
     redis_key_file: FilePath | None = None
     """The client certificate's key (PEM, not encrypted)."""
+    namespace: Namespace = "upstander"
+    """The prefix of this deployment's Redis keys. In braces, it is also their hash tag."""
     retention_days: float = Field(30, gt=0, le=36_500)
     """How long flags and incidents are kept, and edits and deletes followed."""
+
+    @property
+    def retention_ms(self) -> int:
+        return max(round(self.retention_days * DAY_MS), 1)
 
     @model_validator(mode="after")
     def _check_redis(self) -> Self:
@@ -205,7 +216,7 @@ class WorkerSettings(Group):
     group: str = Field("upstander", min_length=1)
     """The consumer group. Replicas that share it share the work."""
     max_batch_size: int = Field(MAX_BATCH_TEXTS, ge=1)
-    """The most records in a batch. A slow model gets as many as it judges in about 2 seconds."""
+    """The most records in a batch. A slow model gets the texts that it scores in 2 seconds."""
     max_wait_ms: float = Field(5, ge=0, le=10_000)
     """A batch that is not full closes this long after the one before it."""
     include_text: bool = False
@@ -227,7 +238,7 @@ class WorkerSettings(Group):
 
 
 class StoreSettings(IncidentSettings, RedisSettings, KafkaSettings):
-    """All that it takes to change flags and incidents."""
+    """The settings of the commands that change flags and incidents."""
 
 
 class Settings(WorkerSettings, MappingSettings, StoreSettings, ModelSettings):
@@ -239,6 +250,18 @@ class Settings(WorkerSettings, MappingSettings, StoreSettings, ModelSettings):
     def mapping_for(self, topic: str) -> MappingSettings:
         shared = self.model_dump(include=set(MappingSettings.model_fields))
         return MappingSettings(**shared | self.topics.get(topic, {}))
+
+    def decoders(self) -> dict[str, Decoder]:
+        """Returns each posts topic's decoder. With several, ids start with their topic's name."""
+        decoders = {}
+        for topic in self.posts_topics:
+            own = self.mapping_for(topic)
+            paths = {name: getattr(own, f"{name}_field") for name in POST_FIELDS}
+            paths = {name: path for name, path in paths.items() if path}
+            mapping = TopicMapping(own.value_format, paths, own.filter, own.deleted_when)
+            prefix = f"{topic}:" if len(self.posts_topics) > 1 else ""
+            decoders[topic] = Decoder(mapping, own.max_record_bytes, prefix)
+        return decoders
 
     @model_validator(mode="after")
     def _check_topic_tables(self) -> Self:

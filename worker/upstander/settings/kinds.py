@@ -15,6 +15,12 @@ def _topic(name: str) -> str:
     return name
 
 
+def _namespace(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,64}|\{[\w.-]{1,64}\}", name, re.ASCII):
+        raise ValueError("it has up to 64 letters, digits, `.`, `_` and `-`, and may be in braces")
+    return name
+
+
 def _items(listed: str) -> list[str]:
     return list(dict.fromkeys(item.strip() for item in listed.split(",")))
 
@@ -32,7 +38,8 @@ def _brokers(addresses: str) -> str:
 
 
 def _mechanism(written: object) -> str:
-    if (name := str(written).upper()) in ("GSSAPI", "OAUTHBEARER", "AWS_MSK_IAM"):
+    name = str(written).upper()
+    if name in ("GSSAPI", "OAUTHBEARER", "AWS_MSK_IAM"):
         raise ValueError(f"{name} is not supported; use PLAIN, SCRAM or mutual TLS")
     return name
 
@@ -71,6 +78,7 @@ Topics = Annotated[str, _LIST, AfterValidator(_topics)]
 SaslMechanism = Annotated[
     Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], BeforeValidator(_mechanism)
 ]
+Namespace = Annotated[str, AfterValidator(_namespace)]
 RedisUrl = Annotated[str, AfterValidator(_redis_url)]
 Condition = Annotated[str, AfterValidator(_filter)]
 FieldPath = Annotated[str, AfterValidator(_path)]

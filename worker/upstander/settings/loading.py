@@ -1,4 +1,4 @@
-"""Merges the sources of settings, and words what is wrong with them."""
+"""Merges the sources of settings, and explains what is wrong with them."""
 
 import difflib
 import os
@@ -45,7 +45,7 @@ def load_keywords(group: type[G], keywords: Mapping[str, Any], config: Path | st
 
 
 def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
-    """A secret's value, or its file's content without the line ending that editors add."""
+    """Returns a secret's value, or its file's content without the line ending that editors add."""
     if file is None:
         return value.get_secret_value() if value else None
     try:
@@ -55,7 +55,7 @@ def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
 
 
 def _refuse_mistyped_variables() -> None:
-    """Only near misses: Kubernetes, for one, makes up variables with our prefix."""
+    """Refuses only near misses, since Kubernetes makes up variables with our prefix."""
     known = {ENV_PREFIX + name.upper() for name in (*_NAMES, "config")}
     for variable in os.environ.keys() - known:
         name = variable.removeprefix(ENV_PREFIX)

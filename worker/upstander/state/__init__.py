@@ -1,1 +1,1 @@
-"""Writes flags and incidents to Redis and Kafka, so that the two agree after any crash."""
+"""The state in Redis, and the outbox that keeps Kafka in step with it after any crash."""

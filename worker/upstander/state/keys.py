@@ -1,25 +1,40 @@
-"""The Redis key layout. docs/formats.md says which keys other programs may read."""
+"""The names of a deployment's Redis keys. docs/formats.md says which other programs may read."""
 
 from upstander.rules.events import digest
-from upstander.rules.incidents.rules import Scope
-
-FLAG = "upstander:flag:"
-POST = "upstander:post:"
-INCIDENT = "upstander:incident:"
-FLAGS_BY_AUTHOR = "upstander:flags-by-author:"
-FLAGS_BY_TARGET = "upstander:flags-by-target:"
-INCIDENTS_BY_TARGET = "upstander:incidents-by-target:"
-MARKER = "upstander:marker"
-CHANGES = "upstander:changes"
-PENDING = "upstander:pending"
-CHECK = "upstander:check"
+from upstander.rules.incidents.windows import Scope
+from upstander.types import EventKind
 
 
-def case(scope: Scope) -> str:
-    return "upstander:case:" + digest(
-        scope.kind, len(scope.target_id), scope.target_id, scope.author_id
-    )
+class Keys:
+    def __init__(self, namespace: str) -> None:
+        self._namespace = namespace
+        # An id follows each of these prefixes.
+        self.flag = f"{namespace}:flag:"
+        self.post = f"{namespace}:post:"
+        self.incident = f"{namespace}:incident:"
+        self.flags_by_author = f"{namespace}:flags-by-author:"
+        self.flags_by_target = f"{namespace}:flags-by-target:"
+        self.removed_by_author = f"{namespace}:removed-by-author:"
+        self.incidents_by_target = f"{namespace}:incidents-by-target:"
+        self.topic_id = f"{namespace}:topic-id:"
+        self.cases = f"{namespace}:case:"
+        self.id_prefix = f"{namespace}:id-prefix:"
+        self.position = f"{namespace}:position:"
+        # These are whole keys.
+        self.owner = f"{namespace}:owner"
+        self.marker = f"{namespace}:marker"
+        self.changes = f"{namespace}:changes"
+        self.pending = f"{namespace}:pending"
+        self.cleaning = f"{namespace}:cleaning"
+        self.check = f"{namespace}:check"
 
+    def state(self, kind: EventKind, identifier: str) -> str:
+        return (self.post if kind == "post" else self.incident) + identifier
 
-def erased(kind: str, identifier: str) -> str:
-    return "upstander:erased:" + digest(kind, identifier)
+    def case(self, scope: Scope) -> str:
+        return self.cases + digest(
+            scope.kind, len(scope.target_id), scope.target_id, scope.author_id
+        )
+
+    def erased(self, kind: EventKind, identifier: str) -> str:
+        return f"{self._namespace}:erased:{digest(kind, identifier)}"

@@ -1,108 +1,121 @@
 """Keeps Kafka in step with Redis, wherever a replica dies or freezes.
 
-A change goes into Redis together with an entry that names the posts and incidents it concerns.
+A transaction goes into Redis together with an entry that names the posts and incidents it concerns.
 Their events are then published, and the entry is taken out, but only if Redis still holds what was
 published. If it does not, another replica has overtaken this one, and its newer event is sent
 again so that it is the last on the topic. Any replica finishes an entry that is left behind.
 """
 
 import functools
-import uuid
 from collections import Counter
-from collections.abc import Awaitable, Callable
-from typing import Literal
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol, TypeVar
 
 from upstander.kafka.producer import Message, Producer
 from upstander.monitoring.metrics import EVENTS
-from upstander.monitoring.retrying import Retry
+from upstander.rules.serialization import load_post_state
+from upstander.rules.transitions.values import OutboxMessage
 from upstander.settings.groups import KafkaSettings
-from upstander.state import keys
-from upstander.state.codecs import Unsent, dump, load_standing
-from upstander.state.store import Change, Notice, Store
-from upstander.times import now_ms
+from upstander.state.database import Database, in_groups
+from upstander.state.pending import UnsentEvents
+from upstander.state.transactions import Transaction, Transactions
+from upstander.state.writer import Commit
+from upstander.types import EventKind
 
-ABANDONED_AFTER_MS = 5000
+T = TypeVar("T")
+Name = tuple[EventKind, str]
+"""A post or an incident, with its id."""
 
-_STATE_PREFIX = {"post": keys.POST, "incident": keys.INCIDENT}
+_NAMES_AT_ONCE = 1000
 
-About = tuple[Literal["post", "incident"], str]
-Plan = Callable[[Change], Awaitable[object]]
+
+class Retry(Protocol):
+    """Calls `attempt`, and decides what happens if it meets an outage."""
+
+    async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T: ...
 
 
 class Outbox:
     def __init__(
-        self, store: Store, producer: Producer, settings: KafkaSettings, retry: Retry
+        self,
+        database: Database,
+        transactions: Transactions,
+        producer: Producer,
+        settings: KafkaSettings,
+        retry: Retry,
     ) -> None:
-        self._store = store
+        self._database = database
+        self._transactions = transactions
         self._producer = producer
         self._topics = {"post": settings.flags_topic, "incident": settings.incidents_topic}
         self._retry = retry
 
-    async def apply(self, plan: Plan) -> None:
-        """Returns once both Redis and Kafka have the change. `plan` may be called again."""
-        change, entry = await self._retry(functools.partial(self._commit, plan))
-        if entry:
-            await self._deliver(entry, change.notices, change.values)
+    async def publish(self, commits: Sequence[Commit]) -> None:
+        """Returns once Kafka has the events of these commits."""
+        for commit in commits:
+            if commit.entry:
+                await self._deliver(commit.messages, commit.values, commit.entry)
 
-    async def finish(self, entry: str, unsent: Unsent) -> None:
+    async def finish(self, entry: str, unsent: UnsentEvents) -> None:
         """Publishes what Redis holds now for an entry that was left behind."""
-        about: list[About] = [("post", post_id) for post_id in unsent.posts]
-        about += [("incident", incident_id) for incident_id in unsent.incidents]
-        await self._deliver(entry, *await self._retry(lambda: self._current(about)))
+        names: list[Name] = [("post", post_id) for post_id in unsent.posts]
+        names += [("incident", incident_id) for incident_id in unsent.incidents]
+        *others, last = in_groups(names, _NAMES_AT_ONCE)
+        for some in others:
+            await self._deliver(*await self._retry(functools.partial(self.current, some)))
+        await self._deliver(*await self._retry(functools.partial(self.current, last)), entry)
 
-    async def _commit(self, plan: Plan) -> tuple[Change, str | None]:
-        while True:
-            change, entry = Change(), None
-            await plan(change)
-            if change.notices:
-                entry = _entry_for(change.notices)
-                change.due_ms[entry] = now_ms() + ABANDONED_AFTER_MS
-            if not (change.values or change.due_ms or change.done):
-                return change, None
-            if not await self._store.swap(change):
-                return change, entry
+    async def current(self, names: Sequence[Name]) -> tuple[list[OutboxMessage], dict[str, str]]:
+        """Returns the latest message that Redis has for each name, and the keys that it read.
 
-    async def _deliver(self, entry: str, notices: list[Notice], states: dict[str, str]) -> None:
-        while True:
-            messages = [
-                Message(
-                    self._topics[it.kind],
-                    it.id.encode(),
-                    it.payload.encode() if it.payload else None,
-                )
-                for it in notices
-            ]
-            await self._retry(functools.partial(self._producer.publish, messages))
-            for kind, count in Counter([notice.kind for notice in notices]).items():
-                EVENTS.labels(kind).inc(count)
-            receipt = Change()
-            receipt.done.append(entry)
-            about = {_STATE_PREFIX[it.kind] + it.id: (it.kind, it.id) for it in notices}
-            for key in about:
-                receipt.expect(key, states.get(key))
-            differing = await self._retry(functools.partial(self._store.swap, receipt))
-            if not differing:
-                return
-            overtaken = [about[key] for key in differing]
-            notices, states = await self._retry(functools.partial(self._current, overtaken))
-
-    async def _current(self, about: list[About]) -> tuple[list[Notice], dict[str, str]]:
-        """What has vanished without being erased was lost by Redis, and Kafka keeps its word."""
-        wanted = [keys.FLAG + name for kind, name in about if kind == "post"]
-        for kind, name in about:
-            wanted += [_STATE_PREFIX[kind] + name, keys.erased(kind, name)]
-        found = await self._store.read(wanted)
-        notices = []
-        for kind, name in about:
-            payload = state = found.get(_STATE_PREFIX[kind] + name)
+        There is none for what has expired or was lost, so Kafka keeps what it has.
+        """
+        keys = self._database.keys
+        wanted = [keys.flag + name for kind, name in names if kind == "post"]
+        for kind, name in names:
+            wanted += [keys.state(kind, name), keys.erased(kind, name)]
+        found = await self._database.read(wanted)
+        messages = []
+        for kind, name in names:
+            payload = state = found.get(keys.state(kind, name))
             if state and kind == "post":
-                payload = found.get(keys.FLAG + name) or load_standing(state).retraction
+                payload = found.get(keys.flag + name) or load_post_state(state).retraction
             if payload or keys.erased(kind, name) in found:
-                notices.append(Notice(kind, name, payload))
-        return notices, found
+                messages.append(OutboxMessage(kind, name, payload))
+        return messages, found
 
+    async def resend_changed(self, names: Sequence[Name], values: dict[str, str]) -> None:
+        """Publishes the latest message of each name whose state is no longer in `values`."""
+        overtaken = await self._overtaken(names, values, entry=None)
+        if overtaken:
+            await self._deliver(*await self._retry(functools.partial(self.current, overtaken)))
 
-def _entry_for(notices: list[Notice]) -> str:
-    posts = [notice.id for notice in notices if notice.kind == "post"]
-    incidents = [notice.id for notice in notices if notice.kind == "incident"]
-    return dump(Unsent(uuid.uuid4().hex, posts, incidents))
+    async def _deliver(
+        self, messages: list[OutboxMessage], values: dict[str, str], entry: str | None = None
+    ) -> None:
+        while True:
+            await self._retry(functools.partial(self._producer.publish, self._records(messages)))
+            for kind, count in Counter([each.kind for each in messages]).items():
+                EVENTS.labels(kind).inc(count)
+            overtaken = await self._overtaken([(m.kind, m.id) for m in messages], values, entry)
+            if not overtaken:
+                return
+            messages, values = await self._retry(functools.partial(self.current, overtaken))
+
+    async def _overtaken(
+        self, names: Sequence[Name], values: dict[str, str], entry: str | None
+    ) -> list[Name]:
+        """Returns the names whose state has changed. If there are none, it takes out the entry."""
+        receipt = Transaction()
+        receipt.done += [entry] if entry else []
+        by_key = {self._database.keys.state(*name): name for name in names}
+        for key in by_key:
+            receipt.expect(key, values.get(key))
+        changed = await self._retry(functools.partial(self._transactions.compare_and_set, receipt))
+        return [by_key[key] for key in changed]
+
+    def _records(self, messages: list[OutboxMessage]) -> list[Message]:
+        return [
+            Message(self._topics[m.kind], m.id.encode(), m.payload.encode() if m.payload else None)
+            for m in messages
+        ]

@@ -1,1 +1,1 @@
-"""The Faust app and what it does with a batch. Nothing outside this package imports Faust."""
+"""The worker: its consumer loop, its pipeline and its life cycle. Only this package uses Faust."""

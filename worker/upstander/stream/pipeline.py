@@ -1,50 +1,73 @@
-"""One batch, from records to acknowledged writes."""
+"""The steps that one batch goes through, from fetched records to published events."""
 
 import asyncio
+import functools
+from collections.abc import Mapping
 
-from upstander.decoding.decoder import Decoder, Layout
-from upstander.decoding.fast_path import Skimmer
-from upstander.decoding.mapping import POST_FIELDS
-from upstander.kafka.dead_letters import set_aside
+from upstander.decoding.batch import decode_batch
+from upstander.decoding.record_batch import RecordBatch
+from upstander.kafka import dead_letters
 from upstander.monitoring.metrics import timed
-from upstander.rules.events import EventWriter
+from upstander.rules.events import EventBuilder
 from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.state.ledger import Ledger, Sightings
-from upstander.state.opening import Sinks
-from upstander.stream.fetched import Fetched
-from upstander.stream.judging import JudgedBatch
-from upstander.stream.tally import Tally
+from upstander.state.connect import State
+from upstander.state.id_prefixes import with_earlier_ids
+from upstander.state.writer import split_inputs
+from upstander.stream.selection import select_faults, select_posts
+from upstander.stream.stats import Stats
 
 
-def decoders_for(settings: Settings) -> dict[str, Decoder]:
-    """With several topics, each id starts with its topic's name, so that no two collide."""
-    decoders = {}
-    for topic in settings.posts_topics:
-        own = settings.mapping_for(topic)
-        paths = {name: path for name in POST_FIELDS if (path := getattr(own, f"{name}_field"))}
-        layout = Layout(own.value_format, paths, own.filter, own.deleted_when)
-        prefix = f"{topic}:" if len(settings.posts_topics) > 1 else ""
-        decoders[topic] = Decoder(layout, own.max_record_bytes, prefix)
-    return decoders
+def event_builder(settings: Settings, moderator: Moderator) -> EventBuilder:
+    return EventBuilder(moderator.model, settings.include_text, settings.targets_from_mentions)
 
 
 class Pipeline:
-    def __init__(self, settings: Settings, moderator: Moderator, sinks: Sinks) -> None:
-        decoders = decoders_for(settings)
-        self._skimmers = {topic: Skimmer(decoder) for topic, decoder in decoders.items()}
+    def __init__(
+        self, settings: Settings, moderator: Moderator, state: State, prefixes: Mapping[str, str]
+    ) -> None:
+        """`prefixes` comes from `earlier_prefixes`, and is nearly always empty."""
+        self._decoders = settings.decoders()
+        self._prefixes = prefixes
         self._moderator = moderator
-        self._sinks = sinks
-        writer = EventWriter(moderator.model, settings.include_text, settings.targets_from_mentions)
-        self.ledger = Ledger(sinks, writer)
-        self.tally = Tally(decoders)
+        self._state = state
+        self.stats = Stats(self._decoders)
+        self.writing = asyncio.Lock()
+        """Held while writing. A replica that overtook itself would publish events twice."""
 
-    async def handle(self, records: Fetched) -> None:
-        """Returns once each record is a recorded verdict, a counted skip or a dead letter."""
-        batch = await asyncio.to_thread(JudgedBatch, records, self._skimmers, self._moderator)
+    async def handle(self, records: RecordBatch) -> int:
+        """Returns once each record is a stored verdict, a counted skip or a dead letter.
+
+        It takes only as many records as the model can score in about two seconds, and returns
+        that number. The caller may then commit their offsets.
+        """
+        state, moderator, decoders = self._state, self._moderator, self._decoders
+        retry, database, erasures = state.retry, state.database, state.erasure_log.erasures
+
+        # Decoding and scoring need only the CPU, so they run off the event loop.
+        with timed("decode"):
+            decoded = await asyncio.to_thread(
+                decode_batch, records, decoders, moderator.batch_size()
+            )
+        with timed("score"):
+            verdicts = await asyncio.to_thread(moderator.score_batch, decoded.texts)
+
         with timed("write"):
-            if faults := batch.faults():
-                producer, topic = self._sinks.producer, self._sinks.settings.dead_letter_topic
-                await self._sinks.retry(lambda: set_aside(producer, topic, faults))
-            await self.ledger.record(Sightings(batch.post_ids, batch.notable, batch.sightings))
-        self.tally.add(batch)
+            faults, topic = select_faults(decoded, verdicts), state.settings.dead_letter_topic
+            await retry(lambda: dead_letters.publish(state.producer, topic, faults))
+
+            decoded = await retry(
+                lambda: with_earlier_ids(decoded, self._prefixes, database, erasures)
+            )
+            known = await retry(lambda: database.read(decoded.post_ids, database.keys.post))
+            inputs = select_posts(decoded, verdicts, known, decoders)
+
+            async with self.writing:
+                for group in split_inputs(inputs):
+                    # Loads the state, runs the transition, and commits the result to Redis.
+                    commits = await retry(functools.partial(state.writer.commit, group))
+                    await state.outbox.publish(commits)
+                    self.stats.add_commits(commits)
+
+        self.stats.add_batch(decoded, verdicts, faults)
+        return len(decoded.records)

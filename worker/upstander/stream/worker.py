@@ -1,39 +1,49 @@
-"""The worker's life: wait for Kafka and Redis, run the agent, stop without losing anything."""
+"""The worker's life: wait for Kafka and Redis, run the agent, and stop without losing anything."""
 
 import asyncio
 import contextlib
 import gc
-from collections import Counter
+import time
 from collections.abc import AsyncIterable
+from typing import NamedTuple
 
-from upstander.errors import AccessError
-from upstander.http.health import Health
-from upstander.kafka.rights import worker_rights
-from upstander.kafka.topics import describe, ensure_topics
-from upstander.monitoring import retrying
-from upstander.monitoring.metrics import MODEL, log
+from upstander.errors import OutageError
+from upstander.http.health import serve_health
+from upstander.kafka.rights import require_coordinator, require_worker_rights
+from upstander.kafka.topics import describe
+from upstander.monitoring import metrics
+from upstander.monitoring.logs import log
 from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.state import keys
-from upstander.state.audit import compare_with_redis
-from upstander.state.opening import Sinks, open_sinks
-from upstander.stream.member import Member
-from upstander.stream.pipeline import Pipeline
-from upstander.stream.transport import Batch, BatchApp
-from upstander.times import now_ms
+from upstander.state.connect import State, open_state
+from upstander.state.data_loss import EvictionCounter, compare_with_topic
+from upstander.state.id_prefixes import earlier_prefixes
+from upstander.state.ownership import claim_if_free
+from upstander.state.positions import Positions
+from upstander.stream.chores import all_chores, watch_topics
+from upstander.stream.consumer_loop import ConsumerLoop
+from upstander.stream.faust_adapter import BatchApp, BatchEvent
+from upstander.stream.offsets import Offsets
+from upstander.stream.pipeline import Pipeline, event_builder
+from upstander.stream.retrying import Retrier
+from upstander.times import now_ms, plausible_ms
 
-_CATCH_UP_INTERVAL_S = 1
-_REPORT_INTERVAL_S = 10
+
+class Running(NamedTuple):
+    """The parts of a worker that has connected."""
+
+    state: State
+    consumer: ConsumerLoop
+    pipeline: Pipeline
+    evictions: EvictionCounter
 
 
 class Worker:
     def __init__(self, settings: Settings, moderator: Moderator) -> None:
-        self.member = Member(settings, lambda: min(settings.max_batch_size, moderator.batch_size()))
-        self.totals: Counter[str] = Counter()
-        """Records by what became of them."""
+        self.running: Running | None = None
         self._settings = settings
         self._moderator = moderator
-        self._health = Health(self.member, settings.stuck_after_ms)
+        self._retrier = Retrier()
 
     async def run(self) -> None:
         """Runs until it is cancelled, then finishes its batch, commits and leaves the group.
@@ -42,75 +52,97 @@ class Worker:
         """
         settings = self._settings
         log.info("starting", model=self._moderator.describe(), brokers=settings.brokers)
-        MODEL.labels(self._moderator.model, self._moderator.classifier.device).set(1)
+        metrics.MODEL.labels(self._moderator.model, self._moderator.classifier.device).set(1)
         async with contextlib.AsyncExitStack() as stack:
             if settings.http_port:
                 await stack.enter_async_context(
-                    self._health.serve(settings.http_host, settings.http_port)
+                    serve_health(self, settings.http_host, settings.http_port)
                 )
-            sinks = await retrying.forever(lambda: self._connect(stack), starting=True)
-            pipeline = Pipeline(settings, self._moderator, sinks)
-            self.totals = pipeline.tally.totals
-            stack.callback(pipeline.tally.report)
-            self._health.probe = lambda: self._probe(sinks)
+            self.running = await self._retrier(lambda: self._connect(stack), starting=True)
+            stack.callback(self.running.pipeline.stats.report)
             gc.freeze()  # What is loaded stays, so no collection need look at it.
-            await self._serve(pipeline)
+            await self._serve(self.running)
 
-    async def _connect(self, stack: contextlib.AsyncExitStack) -> Sinks:
+    def why_stuck(self) -> str | None:
+        """A dead agent ends the process. One that waits for its group or an outage is not stuck."""
+        consumer = self.running.consumer if self.running else None
+        if consumer is None or not (consumer.in_hand or consumer.has_joined.is_set()):
+            return None
+        quiet_s = time.monotonic() - max(consumer.polled_at, self._retrier.last_failed_at)
+        return (
+            f"stuck for {quiet_s:.0f} s" if quiet_s * 1000 > self._settings.stuck_after_ms else None
+        )
+
+    async def why_not_ready(self) -> str | None:
+        """Says why the replica cannot make progress, if it cannot."""
+        if self.running is None:
+            return self._retrier.cause or "starting"
+        try:
+            await self.running.state.database.get(self.running.state.database.keys.marker)
+            await describe(self._settings, [])
+        except OutageError as error:
+            return str(error)
+        return self._retrier.cause or self.running.consumer.problem() or self.why_stuck()
+
+    async def update_gauges(self) -> None:
+        if self.running:
+            consumer, now = self.running.consumer, now_ms()
+            times = filter(
+                None, (plausible_ms(each.timestamp) for each in consumer.in_hand.records)
+            )
+            metrics.OLDEST_UNSCORED.set(max(now - min(times, default=now), 0) / 1000)
+            metrics.LAG.set(await consumer.lag())
+
+    async def _connect(self, stack: contextlib.AsyncExitStack) -> Running:
         settings = self._settings
+        events = event_builder(settings, self._moderator)
         async with contextlib.AsyncExitStack() as attempt:
-            sinks = await attempt.enter_async_context(open_sinks(settings, retrying.forever))
-            await ensure_topics(settings, settings.posts_topics)
-            rights = await worker_rights(settings, settings.group)
-            if lacking := [right for right, granted in rights.items() if not granted]:
-                raise AccessError(f"Kafka: these rights are missing: {'; '.join(lacking)}")
-            await compare_with_redis(sinks)
+            state = await attempt.enter_async_context(
+                open_state(settings, events, settings.group, self._retrier)
+            )
+            topic_ids = await watch_topics(state)
+            await require_worker_rights(settings, settings.group)
+            await require_coordinator(settings, settings.group)
+            await claim_if_free(state.database, state.owner)
+            await state.erasure_log.refresh()
+            await compare_with_topic(state.database, settings, state.erasure_log.erasures)
+            evictions = EvictionCounter(await state.database.info())
+            prefixes = await earlier_prefixes(state.database, settings.decoders())
             stack.push_async_exit(attempt.pop_all())
-        return sinks
+        positions = Positions(state.database, state.transactions)
+        offsets = Offsets(positions, {topic: topic_ids[topic] for topic in settings.posts_topics})
+        consumer = ConsumerLoop(settings, offsets, self._retrier)
+        return Running(
+            state, consumer, Pipeline(settings, self._moderator, state, prefixes), evictions
+        )
 
-    async def _serve(self, pipeline: Pipeline) -> None:
-        app = BatchApp("upstander", self.member, self._settings.posts_topics[0])
+    async def _serve(self, running: Running) -> None:
+        app = BatchApp("upstander", running.consumer, self._settings.posts_topics[0])
 
         @app.agent(app.batches)
-        async def moderate(batches: AsyncIterable[Batch]) -> None:
+        async def moderate(batches: AsyncIterable[BatchEvent]) -> None:
             async for batch in batches:
                 with app.failing_on_error():
-                    await pipeline.handle(batch.records)
-                    batch.done()
+                    batch.done(await running.pipeline.handle(batch.records))
 
-        chores = [asyncio.create_task(each) for each in (_catch_up(pipeline), _report(pipeline))]
+        chores = all_chores(self._settings, running.state, running.pipeline, running.evictions)
+        tasks = list(map(asyncio.create_task, chores))
         try:
             await app.start()
-            ended, _ = await asyncio.wait([app.failure, *chores], return_when="FIRST_COMPLETED")
+            ended, _ = await asyncio.wait([app.failure, *tasks], return_when="FIRST_COMPLETED")
             ended.pop().result()
         except asyncio.CancelledError:
-            await self._finish(pipeline)
+            await self._finish(running)
             raise
         finally:
-            for chore in chores:
-                chore.cancel()
+            for task in tasks:
+                task.cancel()
             await app.stop()
 
-    async def _finish(self, pipeline: Pipeline) -> None:
+    async def _finish(self, running: Running) -> None:
         try:
             async with asyncio.timeout(self._settings.shutdown_grace_ms / 1000):
-                await self.member.finish()
-                await pipeline.ledger.turn.acquire()
+                await running.consumer.finish()
+                await running.pipeline.writing.acquire()
         except TimeoutError:
             log.warning("stopping with a batch unfinished; it will be read again")
-
-    async def _probe(self, sinks: Sinks) -> None:
-        await sinks.store.read([keys.MARKER])
-        await describe(self._settings, [])
-
-
-async def _catch_up(pipeline: Pipeline) -> None:
-    while True:
-        await pipeline.ledger.catch_up(due_by_ms=now_ms())
-        await asyncio.sleep(_CATCH_UP_INTERVAL_S)
-
-
-async def _report(pipeline: Pipeline) -> None:
-    while True:
-        await asyncio.sleep(_REPORT_INTERVAL_S)
-        pipeline.tally.report()

@@ -20,7 +20,7 @@ from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
 from upstander.stream.worker import Worker
 from upstander.times import to_ms
-from upstander.types import Erased, Event, Post
+from upstander.types import Event, Incident, Post
 
 SAMPLES = Path(__file__).with_name("samples.jsonl")
 
@@ -69,21 +69,26 @@ class _Show:
         self._latencies_ms: list[float] = []
         self._incidents: set[str] = set()
 
+    @property
+    def _totals(self) -> Counter[str]:
+        return self._worker.running.pipeline.stats.totals if self._worker.running else Counter()
+
     async def play(self, is_sample: bool) -> None:
-        await self._worker.member.has_joined.wait()
+        while not (self._worker.running and self._worker.running.consumer.has_joined.is_set()):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
         terminal.print_heading()
         harmless = []
         started = time.perf_counter()
         for batch in self._reading.batches(lambda: 1 if is_sample else _CHUNK_POSTS):
-            allowed = self._worker.totals["allow"]
+            allowed = self._totals["allow"]
             await self._send([item.with_id() for item in batch])
             if is_sample:
                 await asyncio.sleep(_SAMPLE_PAUSE_S)
                 await self._wait_for_worker()
-                if self._worker.totals["allow"] > allowed:
+                if self._totals["allow"] > allowed:
                     harmless += batch
         await self._wait_for_worker()
-        rate, totals = self._sent / (time.perf_counter() - started), self._worker.totals.copy()
+        rate, totals = self._sent / (time.perf_counter() - started), self._totals.copy()
         await self.watch(stop_at_end=True)
         self._print_counts(totals)
         if harmless:
@@ -95,7 +100,7 @@ class _Show:
         messages = follow(self._settings, None, True, stop_at_end)
         async with contextlib.aclosing(messages):
             async for message in messages:
-                if isinstance(message, Erased) or message.event_id in self._shown:
+                if not isinstance(message, Event | Incident) or message.event_id in self._shown:
                     continue
                 self._shown.add(message.event_id)
                 if isinstance(message, Event):
@@ -111,7 +116,7 @@ class _Show:
         self._sent += await publish_posts(self._producer, topic, batch, self._reading)
 
     async def _wait_for_worker(self, slack: int = 0) -> None:
-        while self._worker.totals.total() < self._sent - slack:  # noqa: ASYNC110
+        while self._totals.total() < self._sent - slack:  # noqa: ASYNC110
             await asyncio.sleep(0.002)
 
     async def _burst(self, harmless: list[NumberedPost]) -> float:

@@ -1,1 +1,1 @@
-"""The rules for repeat harassment and pile-ons, on event time. Nothing here does I/O."""
+"""Finds repeat harassment and pile-ons among flagged posts, by the posts' own times."""

@@ -1,37 +1,53 @@
-"""One scope's hits and the episodes that they form, in bounded space.
+"""A case holds the hits of one scope, and groups them into episodes. Each is one incident.
 
-Up to MAX_HITS, the episodes depend only on which posts stand flagged, never on the order in which
-they came. Past that, the oldest hits are folded into their episode's counts.
+Up to MAX_HITS, the episodes depend only on which posts count, never on the order in which they
+came. Past that, the oldest hits are dropped and only their counts are kept.
 """
 
 import bisect
 import copy
-import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from upstander.rules.incidents.rules import Hit, Rule, Span, join_spans, qualifying_spans
+from upstander.rules.incidents import hyperloglog
+from upstander.rules.incidents.windows import Hit, Rule, Span, join_spans, qualifying_spans
 
 MAX_HITS = 500
 
+_time_of = attrgetter("at_ms")
 
-class Episode(Struct, array_like=True):
-    """The state behind one incident. It is stored."""
+
+class Counts(NamedTuple):
+    posts: int
+    authors: int
+    removed: int
+
+
+class Episode(Struct, array_like=True, omit_defaults=True):
+    """The state behind one incident. Redis stores it as an array, so add fields at the end."""
 
     incident_id: str
     first_ms: int
     last_ms: int
     is_open: bool = True
-    folded_posts: int = 0
-    folded_authors: int = 0
-    has_news: bool = True
-    """Folding changes what can be listed, but is not news."""
+    dropped_posts: int = 0
+    """How many of its hits the case no longer lists."""
+    dropped_authors: int = 0
+    """Authors that release 0.1.0 dropped without a sketch."""
+    has_changed: bool = True
+    """Whether it may differ from its latest event. Dropping hits is not a change."""
     version: int = 0
-    """Of the latest event, like the three fields below."""
-    told_digest: str = ""
-    told_posts: int = 0
-    told_ms: int = 0
+    """The version of its latest event. The next three fields describe that event too."""
+    published_digest: str = ""
+    published_posts: int = 0
+    published_ms: int = 0
+    dropped_removed: int = 0
+    """How many of the dropped hits were of removed posts."""
+    author_sketch: bytes = hyperloglog.EMPTY
+    """The authors of the dropped hits."""
 
     def holds(self, hit: Hit) -> bool:
         return self.first_ms <= hit.at_ms <= self.last_ms
@@ -39,98 +55,142 @@ class Episode(Struct, array_like=True):
     def overlaps(self, span: Span) -> bool:
         return self.first_ms <= span[1] and span[0] <= self.last_ms
 
+    def absorb(self, other: "Episode") -> None:
+        """Takes over the dropped hits of an episode that has merged with this one."""
+        self.dropped_posts += other.dropped_posts
+        self.dropped_authors += other.dropped_authors
+        self.dropped_removed += other.dropped_removed
+        self.author_sketch = hyperloglog.merge(self.author_sketch, other.author_sketch)
+        other.forget_dropped()
+
+    def forget_dropped(self) -> None:
+        self.dropped_posts = self.dropped_authors = self.dropped_removed = 0
+        self.author_sketch = hyperloglog.EMPTY
+
 
 class Case(Struct, array_like=True):
-    """It is stored."""
-
     hits: list[Hit] = field(default_factory=list)
+    """In order of time."""
     episodes: list[Episode] = field(default_factory=list)
 
-    def revise(self, removed: Sequence[Hit], added: Sequence[Hit], rule: Rule) -> None:
-        """Takes out hits that once were added, puts in others, and finds the episodes again."""
+    def revise(
+        self,
+        subtracted: Sequence[Hit],
+        added: Sequence[Hit],
+        rule: Rule,
+        new_id: Callable[[Span], str],
+    ) -> None:
+        """Takes out hits that were once added, puts in others, and finds the episodes again."""
         hits = {hit.post_id: hit for hit in self.hits}
-        for hit in removed:
-            if hits.pop(hit.post_id, None) is None and (episode := self._folded_into(hit)):
-                episode.folded_posts = max(episode.folded_posts - 1, 0)
-                episode.folded_authors = min(episode.folded_authors, episode.folded_posts)
+        for hit in subtracted:
+            if hits.pop(hit.post_id, None) is None:
+                self._subtract_dropped(hit)
         hits.update((hit.post_id, hit) for hit in added)
         self.hits = sorted(hits.values())
         if self.episodes or len(self.hits) >= rule.count:
-            self._regroup(rule)
+            self._regroup(rule, new_id)
         for episode in self.episodes:
-            episode.has_news |= any(episode.holds(hit) for hit in (*removed, *added))
+            episode.has_changed |= any(episode.holds(hit) for hit in (*subtracted, *added))
 
-    def shrink(self, forget_before_ms: int) -> None:
-        """Folds away hits that are too old or too many, and drops episodes with no more to tell."""
-        kept = [hit for hit in self.hits if hit.seen_ms >= forget_before_ms]
-        if len(kept) > MAX_HITS:
+    def prepare_recount(self, all_hits: Sequence[Hit]) -> Sequence[Hit]:
+        """Given every hit of the scope, returns those to add so that none is counted twice."""
+        dropped = sum(episode.dropped_posts for episode in self.episodes)
+        if dropped and dropped + len(self.hits) >= len(all_hits):
+            listed = {hit.post_id for hit in self.hits}
+            return [hit for hit in all_hits if hit.post_id in listed]
+        for episode in self.episodes:
+            episode.forget_dropped()
+        return all_hits
+
+    def expire(self, before_ms: int) -> None:
+        """Drops the hits that were stored before that time."""
+        self._keep_only([hit for hit in self.hits if hit.stored_ms >= before_ms])
+
+    def shrink(self, before_ms: int) -> None:
+        """Drops hits past MAX_HITS, and episodes that have none and can change no more."""
+        if len(self.hits) > MAX_HITS:
             # Each author's latest hit goes last, or one author's flood could hide a pile-on.
-            latest = set({hit.author_id: hit for hit in kept}.values())
-            kept.sort(key=lambda hit: (hit in latest, hit.seen_ms, hit.at_ms))
-            kept = sorted(kept[-MAX_HITS:])
-        if len(kept) < len(self.hits):
-            self._fold(set(self.hits) - set(kept), kept)
+            latest = set({hit.author_id: hit for hit in self.hits}.values())
+            ranked = sorted(self.hits, key=lambda hit: (hit in latest, hit.stored_ms, hit.at_ms))
+            self._keep_only(sorted(ranked[-MAX_HITS:]))
         self.episodes = [
             episode
             for episode in self.episodes
-            if self.members(episode) or (episode.is_open and episode.told_ms >= forget_before_ms)
+            if self.members(episode) or (episode.is_open and episode.published_ms >= before_ms)
         ]
 
-    def recover(self, told: Episode) -> None:
+    def recover(self, published: Episode) -> None:
         """Takes up an episode from the incidents topic, so that its id and versions go on."""
-        known = next((each for each in self.episodes if each.incident_id == told.incident_id), None)
-        if known is None:
-            if told.is_open:
-                self.episodes.append(copy.copy(told))
-        elif known.version < told.version:
-            known.version, known.told_posts = told.version, told.told_posts
-            known.told_digest, known.has_news = told.told_digest, True
+        for known in self.episodes:
+            if known.incident_id == published.incident_id:
+                if known.version < published.version:
+                    known.version, known.has_changed = published.version, True
+                    known.published_posts = published.published_posts
+                    known.published_digest = published.published_digest
+                return
+        if published.is_open:
+            self.episodes.append(copy.copy(published))
 
     def members(self, episode: Episode) -> list[Hit]:
         start = bisect.bisect_left(self.hits, episode.first_ms, key=_time_of)
         return self.hits[start : bisect.bisect_right(self.hits, episode.last_ms, key=_time_of)]
 
-    def counts(self, episode: Episode) -> tuple[int, int]:
-        """Of its posts and its authors."""
+    def counts(self, episode: Episode) -> Counts:
         members = self.members(episode)
-        authors = len({hit.author_id for hit in members})
-        return len(members) + episode.folded_posts, authors + episode.folded_authors
+        listed_authors = _authors(members)
+        authors = hyperloglog.count(episode.author_sketch, listed_authors) + episode.dropped_authors
+        return Counts(
+            posts=len(members) + episode.dropped_posts,
+            authors=min(authors, len(listed_authors) + episode.dropped_posts),
+            removed=sum(hit.is_removed for hit in members) + episode.dropped_removed,
+        )
 
-    def _regroup(self, rule: Rule) -> None:
-        # What was folded cannot be counted again, so its episode's span is taken as given.
-        folded = [(each.first_ms, each.last_ms) for each in self.episodes if each.folded_posts]
-        unclaimed = sorted(self.episodes, key=lambda each: (not each.is_open, -each.version))
-        for span in join_spans(qualifying_spans(self.hits, rule) + folded):
-            earlier = [episode for episode in unclaimed if episode.overlaps(span)]
-            if earlier:
-                heir = unclaimed.pop(unclaimed.index(earlier[0]))
+    def _regroup(self, rule: Rule, new_id: Callable[[Span], str]) -> None:
+        """Gives each span that meets the rule an episode, and closes the episodes left over."""
+        # Dropped hits cannot be looked at again, so their episode's span is taken as given.
+        fixed = [(each.first_ms, each.last_ms) for each in self.episodes if each.dropped_posts]
+        left_over = sorted(self.episodes, key=lambda each: (not each.is_open, -each.version))
+        for span in join_spans(qualifying_spans(self.hits, rule) + fixed):
+            overlapping = [episode for episode in left_over if episode.overlaps(span)]
+            if overlapping:
+                episode = overlapping[0]
+                left_over.remove(episode)
             else:
-                self.episodes.append(heir := Episode(uuid.uuid4().hex, *span))
-            for merged in earlier[1:]:
-                heir.folded_posts += merged.folded_posts
-                heir.folded_authors += merged.folded_authors
-                merged.folded_posts = merged.folded_authors = 0
-            was = heir.first_ms, heir.last_ms, heir.is_open
-            heir.first_ms, heir.last_ms = span
-            heir.is_open = rule.is_met(*self.counts(heir))
-            heir.has_news |= was != (*span, heir.is_open)
-        for episode in unclaimed:
-            episode.has_news |= episode.is_open
+                episode = Episode(new_id(span), *span)
+                self.episodes.append(episode)
+            for merged in overlapping[1:]:
+                episode.absorb(merged)
+            before = episode.first_ms, episode.last_ms, episode.is_open
+            episode.first_ms, episode.last_ms = span
+            counts = self.counts(episode)
+            episode.is_open = rule.is_met(counts.posts, counts.authors)
+            episode.has_changed |= before != (*span, episode.is_open)
+        for episode in left_over:
+            episode.has_changed |= episode.is_open
             episode.is_open = False
 
-    def _fold(self, dropped: set[Hit], kept: list[Hit]) -> None:
-        self.hits = kept
+    def _keep_only(self, kept: list[Hit]) -> None:
+        """Adds the other hits to the counts of their open episodes."""
+        if len(kept) == len(self.hits):
+            return
+        dropped, self.hits = set(self.hits) - set(kept), kept
         for episode in self.episodes:
-            if episode.is_open:
-                own = [hit for hit in dropped if episode.holds(hit)]
-                remaining = {hit.author_id for hit in self.members(episode)}
-                episode.folded_posts += len(own)
-                episode.folded_authors += len({hit.author_id for hit in own} - remaining)
+            own = [hit for hit in dropped if episode.holds(hit)] if episode.is_open else []
+            unlisted = _authors(own) - _authors(self.members(episode))
+            episode.dropped_posts += len(own)
+            episode.dropped_removed += sum(hit.is_removed for hit in own)
+            episode.author_sketch = hyperloglog.add(episode.author_sketch, unlisted)
 
-    def _folded_into(self, hit: Hit) -> Episode | None:
-        folded = (episode for episode in self.episodes if episode.folded_posts)
-        return next((episode for episode in folded if episode.holds(hit)), None)
+    def _subtract_dropped(self, hit: Hit) -> None:
+        for episode in self.episodes:
+            if episode.dropped_posts and episode.holds(hit):
+                episode.dropped_posts -= 1
+                still_removed = max(episode.dropped_removed - hit.is_removed, 0)
+                episode.dropped_removed = min(still_removed, episode.dropped_posts)
+                if not episode.dropped_posts:
+                    episode.forget_dropped()
+                return
 
 
-def _time_of(hit: Hit) -> int:
-    return hit.at_ms
+def _authors(hits: Collection[Hit]) -> set[str]:
+    return {hit.author_id for hit in hits}

@@ -1,11 +1,11 @@
-"""Decides when an episode's news is worth an event, and words it."""
+"""Decides when a changed episode is published, and builds its incident event."""
 
 from typing import NamedTuple
 
 from upstander.rules.events import digest
-from upstander.rules.incidents.case import Case, Episode
-from upstander.rules.incidents.rules import Scope
-from upstander.times import from_ms
+from upstander.rules.incidents.case import Case, Counts, Episode
+from upstander.rules.incidents.windows import Scope
+from upstander.times import from_ms, to_ms
 from upstander.types import Incident
 
 _MAX_LISTED = 100
@@ -15,39 +15,47 @@ _MAX_DOUBLINGS = 6
 class Updates(NamedTuple):
     incidents: list[Incident]
     next_due_ms: int | None
-    """When growth that was held back should be told."""
+    """When to publish the growth that was held back, if any was."""
 
 
 def take_updates(case: Case, scope: Scope, now_ms: int, first_wait_ms: int) -> Updates:
-    """The events to publish now; the case records them as told.
+    """Returns the events to publish now, and marks them in the case as published.
 
-    An opening, a withdrawal, a doubling and anything but plain growth are told at once. Growth
-    waits, longer each time, so a long pile-on gives few events and its last posts still appear.
+    Only plain growth waits, and longer each time. So a long pile-on gives few events, and its last
+    posts still appear. An incident that opens, is withdrawn, shrinks or doubles goes out at once.
     """
     incidents, waits = [], []
     for episode in case.episodes:
-        if not episode.has_news or not (episode.is_open or episode.told_posts):
+        if not episode.has_changed or not (episode.is_open or episode.published_posts):
             continue
-        incident = describe(case, episode, scope)
-        if fingerprint(incident) == episode.told_digest:
-            episode.has_news = False
+        incident = _next_event(case, episode, scope)
+        if _fingerprint(incident) == episode.published_digest:
+            episode.has_changed = False
             continue
-        due_ms = episode.told_ms + (
-            first_wait_ms << min(max(episode.version - 1, 0), _MAX_DOUBLINGS)
-        )
-        if episode.told_posts < incident.post_count < 2 * episode.told_posts and now_ms < due_ms:
+        doublings = min(max(episode.version - 1, 0), _MAX_DOUBLINGS)
+        due_ms = episode.published_ms + first_wait_ms * 2**doublings
+        has_grown = episode.published_posts < incident.post_count < 2 * episode.published_posts
+        if has_grown and now_ms < due_ms:
             waits.append(due_ms)
         else:
-            mark_told(episode, incident, now_ms)
-            episode.has_news = False
+            _mark_published(episode, incident, now_ms)
+            episode.has_changed = False
             incidents.append(incident)
     return Updates(incidents, min(waits, default=None))
 
 
-def describe(case: Case, episode: Episode, scope: Scope) -> Incident:
-    """The episode's next event. A withdrawn incident names no post and no author."""
+def episode_of(incident: Incident, published_ms: int) -> Episode:
+    """Returns the episode behind an event that was read back from the incidents topic."""
+    span = to_ms(incident.first_at), to_ms(incident.last_at)
+    episode = Episode(incident.incident_id, *span, is_open=incident.status == "open")
+    _mark_published(episode, incident, published_ms)
+    return episode
+
+
+def _next_event(case: Case, episode: Episode, scope: Scope) -> Incident:
+    """A withdrawn incident names no post and no author."""
     members = case.members(episode) if episode.is_open else []
-    post_count, author_count = case.counts(episode) if episode.is_open else (0, 0)
+    counts = case.counts(episode) if episode.is_open else Counts(0, 0, 0)
     authors = tuple(dict.fromkeys(hit.author_id for hit in reversed(members)))[::-1]
     return Incident(
         schema=1,
@@ -57,22 +65,24 @@ def describe(case: Case, episode: Episode, scope: Scope) -> Incident:
         status="open" if episode.is_open else "withdrawn",
         kind=scope.kind,
         target_id=scope.target_id,
-        author_count=author_count,
-        post_count=post_count,
+        author_count=counts.authors,
+        post_count=counts.posts,
         author_ids=authors[-_MAX_LISTED:],
         post_ids=tuple(hit.post_id for hit in members[-_MAX_LISTED:]),
         first_at=from_ms(episode.first_ms),
         last_at=from_ms(episode.last_ms),
+        removed_count=counts.removed,
     )
 
 
-def mark_told(episode: Episode, incident: Incident, now_ms: int) -> None:
-    episode.version, episode.told_posts = incident.version, incident.post_count
-    episode.told_digest, episode.told_ms = fingerprint(incident), now_ms
+def _mark_published(episode: Episode, incident: Incident, now_ms: int) -> None:
+    episode.version, episode.published_posts = incident.version, incident.post_count
+    episode.published_digest, episode.published_ms = _fingerprint(incident), now_ms
 
 
-def fingerprint(incident: Incident) -> str:
+def _fingerprint(incident: Incident) -> str:
+    """Redis holds these digests, so one for an incident with no removed posts must not change."""
     counts = incident.post_count, incident.author_count
-    return digest(
-        counts, incident.first_at, incident.last_at, incident.post_ids, incident.author_ids
-    )
+    removed = [incident.removed_count] if incident.removed_count else []
+    times = incident.first_at, incident.last_at
+    return digest(counts, *times, incident.post_ids, incident.author_ids, *removed)

@@ -1,0 +1,82 @@
+"""Release 0.1.0, taken from the git history, writes data, and today's code carries on from it."""
+
+import io
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.posts import CLEAN, abuse
+from tests.support.processes import json_lines
+from tests.support.servers import wait_for
+from tests.training import corpus
+
+pytestmark = pytest.mark.apache_kafka
+
+FIRST_RELEASE = "132f4ef"
+PACKAGES = ("worker", "export", "training")
+
+
+@pytest.fixture
+def first_release(tmp_path):
+    """The variables under which `python -m upstander` is that release."""
+    command = ["git", "archive", FIRST_RELEASE, *PACKAGES]
+    archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
+    if archive.returncode:
+        pytest.skip("needs the git history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(tmp_path / "release", filter="data")
+    return {"PYTHONPATH": ":".join(str(tmp_path / "release" / each) for each in PACKAGES)}
+
+
+def test_flags_incidents_and_erasures_carry_on(deployment, first_release):
+    deployment.variables = first_release
+    old = deployment.start()
+    repeats = [abuse(f"r{n}", "bully", "t", thread_id="c") for n in range(3)]
+    raid = [abuse(f"p{n}", f"a{n}", "u") for n in range(600)]
+    deployment.send(*repeats, *raid, abuse("erased", "mallory"), b"junk")
+    deployment.catch_up()
+    deployment.command("erase", "--author", "mallory")
+    assert old.stop() == 0
+    assert not deployment.redis.exists("upstander:owner")
+    flags, incidents = deployment.standing_flags(), deployment.compacted(deployment.incidents)
+
+    deployment.variables = {}
+    deployment.reset_offsets()
+    replica = deployment.start()
+    deployment.catch_up()
+    assert deployment.standing_flags() == flags
+    assert deployment.compacted(deployment.incidents) == incidents
+    assert "lost its data" not in replica.log
+    wait_for(lambda: "segment.ms" in deployment.overrides(deployment.flags), "the topic's update")
+
+    deployment.send(
+        {"id": "r0", "deleted": True}, {"id": "p0", "text": CLEAN}, abuse("new", "b", "u")
+    )
+    deployment.catch_up()
+    assert deployment.compacted(deployment.flags)["r0"]["thread_id"] == "c"
+    for _ in range(2):  # The second time is after a rebuild.
+        found = deployment.compacted(deployment.incidents)
+        counts = [(found[name]["post_count"], found[name]["removed_count"]) for name in incidents]
+        assert sorted(counts) == [(3, 1), (601, 1)]
+        assert len(json_lines(deployment.command("lookup", "--author", "bully").stdout)) == 3
+        deployment.redis.flushall()
+        deployment.command("rebuild")
+    assert "erased" not in deployment.standing_flags()
+
+
+def test_a_bundle_gives_the_same_verdicts(deployment, first_release, tmp_path):
+    posts, run, bundle = tmp_path / "posts.csv", tmp_path / "run", tmp_path / "bundle"
+    corpus.write_csv(posts, corpus.make_rows())
+    deployment.variables = first_release
+    deployment.command("train", "tfidf-regression", "--data", posts, "--out", run)
+    deployment.command("export", run, "--out", bundle)
+    shipped = tmp_path / "release/worker/upstander/model/shipped"
+    before = [deployment.command("score", posts, model=each) for each in (bundle, shipped)]
+
+    deployment.variables = {}
+    for model, old in zip((bundle, shipped), before, strict=True):
+        new = deployment.command("score", posts, model=model)
+        assert json_lines(new.stdout) == json_lines(old.stdout)
+        assert new.stderr.split()[0] == old.stderr.split()[0]  # The model's identity.

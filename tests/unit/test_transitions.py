@@ -1,0 +1,147 @@
+"""The state transition, with dictionaries in place of Redis and Kafka."""
+
+import json
+
+import msgspec
+from hypothesis import given, settings
+from msgspec.structs import replace
+
+from tests.support.histories import histories
+from tests.support.posts import ABUSIVE, CLEAN, abuse, expected_incidents, members
+from upstander.decoding.fields import make_post
+from upstander.rules.erasures import Erasure, Erasures, Subject
+from upstander.rules.events import EventBuilder
+from upstander.rules.revisions import ScoredPost, with_unique_id
+from upstander.rules.transitions.incidents import case_edits, change_case
+from upstander.rules.transitions.posts import change_post
+from upstander.rules.transitions.values import ErasePost, RestorePost, StoredPost
+from upstander.settings.groups import StoreSettings
+from upstander.state.connect import rules_of
+from upstander.types import Source, Verdict
+
+NOW_MS = 1_800_000_000_000
+
+
+class World:
+    def __init__(self, mentions=False):
+        events = EventBuilder("test", targets_from_mentions=mentions)
+        self.rules = rules_of(StoreSettings(incident_update_ms=0), events, Erasures())
+        self.posts, self.cases, self.events, self.incidents = {}, {}, [], {}
+        self.offset = 0
+
+    def record(self, fields, partition=0):
+        """The next record of the topic, with the verdict of a perfect model."""
+        self.offset += 1
+        post = make_post(fields)
+        verdict = Verdict("flag" if ABUSIVE in post.text else "allow", 0.5, {}, ())
+        source = Source("posts", partition, self.offset)
+        return ScoredPost(post.id or "posts:0:1", post, verdict, source, NOW_MS + self.offset)
+
+    def apply(self, *inputs):
+        for each in inputs:
+            stored = self.posts.get(each.post_id, StoredPost())
+            change = change_post(each.post_id, stored, [each], self.rules, NOW_MS)
+            self.posts[each.post_id] = change.after
+            self.events += [json.loads(m.payload) for m in change.messages if m.payload]
+            for scope, edit in case_edits([change]).items():
+                result = change_case(scope, self.cases.get(scope), edit, self.rules, NOW_MS)
+                self.cases[scope] = result.case
+                for update in result.incidents:
+                    self.incidents[update.incident.incident_id] = json.loads(update.payload)
+
+    def send(self, *posts):
+        records = list(map(self.record, posts))
+        self.apply(*records)
+        return records
+
+    def flagged(self):
+        return {post_id for post_id, stored in self.posts.items() if stored.flag}
+
+    def open_incidents(self):
+        return [each for each in self.incidents.values() if each["status"] == "open"]
+
+
+def rescored(record, action):
+    return replace(record, verdict=replace(record.verdict, action=action))
+
+
+@given(histories())
+@settings(max_examples=60)
+def test_any_order_of_records_gives_the_same_flags_and_incidents(history):
+    world = World()
+    records = [world.record(*each) for each in history.records]
+    for _ in range(2):  # The second time is a replay.
+        world.apply(*records)
+        assert world.flagged() == {post["id"] for post in history.flagged}
+        assert members(world.open_incidents()) == expected_incidents(history.counted)
+        for incident in world.open_incidents():
+            assert incident["removed_count"] == len(set(incident["post_ids"]) - world.flagged())
+
+    rebuilt = World()
+    last_events = {event["post_id"]: json.dumps(event) for event in world.events}
+    rebuilt.apply(*(RestorePost(*each, NOW_MS) for each in last_events.items()))
+    assert rebuilt.flagged() == world.flagged()
+    assert members(rebuilt.open_incidents()) == members(world.open_incidents())
+
+    world.apply(*(rescored(record, "allow") for record in records))
+    assert (world.flagged(), world.open_incidents()) == (set(), [])
+
+
+def test_a_retraction_says_why_and_keeps_what_a_bare_delete_leaves_out():
+    world = World()
+    *_, last = world.send(*(abuse(n, "a", "t", thread_id="c") for n in "123"))
+    world.send({"id": "1", "deleted": True}, {"id": "2", "text": CLEAN})
+    world.apply(rescored(last, "allow"))
+    retractions = world.events[3:]
+    assert [each["reason"] for each in retractions] == ["deleted", "edited", "rescored"]
+    kept = {(each["author_id"], each["target_id"], each["thread_id"]) for each in retractions}
+    assert kept == {("a", "t", "c")}
+
+
+def test_an_edit_cannot_move_earlier_abuse_to_another_target_or_time():
+    world = World(mentions=True)
+    world.send(*(abuse(n, "a", text=f"@sam @kim {ABUSIVE}") for n in "123"))
+    world.send(*(abuse(n, "a", minute=9000 * int(n), text=f"@lee {CLEAN}") for n in "123"))
+    found = {(each["target_id"], each["removed_count"]) for each in world.open_incidents()}
+    assert found == {("sam", 3), ("kim", 3)}
+
+
+def test_an_erased_post_stops_counting():
+    world = World()
+    world.send(*(abuse(n, "a", "t") for n in "123"), {"id": "1", "deleted": True})
+    world.apply(ErasePost("1"))
+    assert world.open_incidents() == []
+
+
+def test_a_late_copy_of_the_unnumbered_original_does_not_undo_a_delete():
+    world = World()
+    world.send(abuse("p"), abuse("p", revision=2), {"id": "p", "deleted": True}, abuse("p"))
+    assert world.flagged() == set()
+
+
+def test_a_post_without_an_id_does_not_take_the_id_of_another_at_its_position():
+    world = World()
+    [first] = world.send({"text": ABUSIVE})
+    known = world.posts[first.post_id].state
+    second = replace(first, timestamp_ms=first.timestamp_ms + 60_000)
+    assert with_unique_id(first, known).post_id == first.post_id
+    assert with_unique_id(second, known).post_id == f"{first.post_id}:{second.timestamp_ms}"
+
+
+def test_an_erasure_covers_offsets_only_in_the_topic_that_it_saw():
+    world = World()
+    erasure = Erasure(1, until_ms=0, end_offsets={"old": [10]})
+    world.rules.erasures.add(Subject("author", "a").digest, erasure)
+    for topic_id in ("old", "new"):
+        world.apply(replace(world.record(abuse(topic_id, "a")), topic_id=topic_id))
+    assert world.flagged() == {"new"}
+
+
+def test_a_transition_changes_none_of_its_arguments():
+    world = World()
+    world.send(abuse("p", "a", "t"))
+    arguments = "p", world.posts["p"], [world.record({"id": "p", "deleted": True})]
+    before = msgspec.json.encode(arguments)
+    first, second = (change_post(*arguments, world.rules, NOW_MS) for _ in range(2))
+    assert first == second
+    assert msgspec.json.encode(arguments) == before

@@ -1,0 +1,99 @@
+"""The part of `upstander check` that reads real records as the worker would."""
+
+import heapq
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from upstander.decoding import diagnosis
+from upstander.decoding.decoder import Decoder, Outcome
+from upstander.kafka.reading import read_latest
+from upstander.scoring.moderator import Moderator
+from upstander.settings.groups import Settings
+from upstander.types import Fault, Post, Record, Skip, Source
+
+_RECORDS_COMPARED = 20_000
+_SHOWN_BYTES = 1000
+
+
+class Result(NamedTuple):
+    status: Literal["ok", "note", "FAILED", ""]
+    text: str
+    untrusted: Sequence[str] = ()
+    """Values from a record, to show after the text. They may hold control characters."""
+
+
+async def check_records(
+    settings: Settings, topic: str, decoder: Decoder, moderator: Moderator | None, show: int
+) -> AsyncIterator[Result]:
+    records, scattered = await _sample(settings, topic, decoder, max(diagnosis.SAMPLE_SIZE, show))
+    if not records:
+        yield Result("note", f"Records of {topic}: there are none, so the mapping is untried")
+        return
+    outcomes = [record.fault or decoder.decode(record) for record in records]
+    posts = [outcome for outcome in outcomes if isinstance(outcome, Post)]
+    problems = diagnosis.mapping_problems(decoder.mapping, outcomes)
+    if scattered:
+        problems.append(
+            f"{scattered:,} posts without revisions are in several partitions, so their edits may "
+            f"be missed: {diagnosis.ORDER_CURE}"
+        )
+    summary = "; ".join(problems) or f"{len(posts)} of the latest {len(records)} are posts"
+    yield Result("FAILED" if problems else "ok", f"Records of {topic}: {summary}")
+    for record, outcome in zip(records[:show], outcomes, strict=False):
+        yield _as_read(record, outcome, decoder, moderator)
+    if posts and not problems:
+        for note in _notes(settings, decoder, records, outcomes):
+            yield Result("note", f"Records of {topic}: {note}")
+
+
+async def _sample(
+    settings: Settings, topic: str, decoder: Decoder, count: int
+) -> tuple[list[Record], int]:
+    """Returns the newest records, and how many unnumbered posts are in several partitions."""
+    newest: list[tuple[int, int, int, Record]] = []
+    partition_of: dict[str | None, int] = {}
+    scattered = set()
+    async for record in read_latest(settings, topic, max(count, _RECORDS_COMPARED)):
+        push = heapq.heappush if len(newest) < count else heapq.heappushpop
+        push(newest, (record.timestamp, record.offset, record.partition, record))
+        post = decoder.unnumbered_post(record)
+        if post and partition_of.setdefault(post.id, record.partition) != record.partition:
+            scattered.add(post.id)
+    return [entry[-1] for entry in sorted(newest, reverse=True)], len(scattered)
+
+
+def _notes(
+    settings: Settings, decoder: Decoder, records: Sequence[Record], outcomes: Sequence[Outcome]
+) -> Iterator[str]:
+    pairs = [(r, p) for r, p in zip(records, outcomes, strict=True) if isinstance(p, Post)]
+    posts = [post for _, post in pairs]
+    for field in diagnosis.absent_fields(decoder.mapping, posts):
+        yield f"none of them has {field}_field"
+    if all(post.id is None for post in posts):
+        yield "posts without ids cannot be edited or deleted: see id_field"
+    elif all(record.key is None and post.revision is None for record, post in pairs):
+        yield f"they have no keys and no revisions. If posts can be edited, {diagnosis.ORDER_CURE}"
+    elif decoder.mapping.value_format == "debezium" and not any(
+        post.deleted or decoder.id_in_key(record) == post.id for record, post in pairs
+    ):
+        yield f"their keys do not hold the id. To follow deletes, {diagnosis.DELETES_CURE}"
+    if not any(
+        post.author_id and (post.target_id or settings.targets_from_mentions) for post in posts
+    ):
+        yield "incidents need author_id_field, and target_id_field or mentions"
+
+
+def _as_read(
+    record: Record, outcome: Outcome, decoder: Decoder, moderator: Moderator | None
+) -> Result:
+    place = f"{record.partition}:{record.offset}"
+    if isinstance(outcome, Skip | Fault):
+        fate = outcome.detail if isinstance(outcome, Fault) else "skipped"
+        value = (record.value or b"")[:_SHOWN_BYTES].decode(errors="replace")
+        return Result("", f"{place} {outcome.reason} ({fate}):", [value])
+    post_id = decoder.post_id(outcome.id, Source(record.topic, record.partition, record.offset))
+    fields = msgspec.to_builtins(outcome) | {"id": post_id}
+    action = f" {moderator.score([outcome.text])[0].action}:" if moderator else ""
+    return Result("", place + action, [f"{name}={value!r}" for name, value in fields.items()])

@@ -1,0 +1,129 @@
+"""Erases a post, an author or a target. It is safe to run again after a failure."""
+
+from collections.abc import AsyncIterator, Iterable
+from typing import NamedTuple
+
+from upstander.kafka import history
+from upstander.kafka.reading import end_offsets
+from upstander.kafka.topics import describe
+from upstander.rules.erasures import Erasure, Subject, subjects_of
+from upstander.rules.revisions import PostState, Version, version_of
+from upstander.rules.serialization import dump, load_incident, load_post_state
+from upstander.rules.transitions.values import EraseIncident, ErasePost, Inputs
+from upstander.state.connect import State
+from upstander.times import now_ms, to_ms
+from upstander.types import Incident
+
+
+class ErasedCounts(NamedTuple):
+    posts: int
+    incidents: int
+    """Those that were erased whole. Others only lose the posts."""
+
+
+async def erase(state: State, subject: Subject) -> ErasedCounts:
+    """First stops replicas from writing about the subject, then removes what they have written."""
+    until_ms = now_ms()
+    await state.erasure_log.append({subject: Erasure(1, until_ms, end_offsets=await _ends(state))})
+
+    # Each post gets an erasure too, since an edit of it need not name the author or the target.
+    versions = await _find_posts(state, subject)
+    await state.erasure_log.append(
+        {
+            Subject("post", post_id): Erasure(
+                1, until_ms, max(v.revision for v in seen), max(v.timestamp_ms for v in seen)
+            )
+            for post_id, seen in versions.items()
+        }
+    )
+    await _erase_posts(state, versions)
+
+    published = await history.current_incidents(state.settings)
+    incidents = {name: each.incident for name, each in published.items()} | await _incidents(state)
+    named = [
+        incident
+        for incident in incidents.values()
+        if subject == Subject("target", incident.target_id)
+        or (subject.kind == "author" and subject.id in incident.author_ids)
+        or (subject.kind == "post" and subject.id in incident.post_ids)
+        or not versions.keys().isdisjoint(incident.post_ids)
+    ]
+    await _erase_incidents(state, named)
+    await _erase_expired_traces(state, subject)
+    return ErasedCounts(len(versions), len(named))
+
+
+async def erase_again(state: State) -> None:
+    """Removes what past erasures cover, from a Redis that has got it back from a snapshot."""
+    await state.erasure_log.refresh()
+    erasures = state.erasure_log.erasures
+    if not erasures:
+        return
+    await _erase_posts(
+        state, [p async for p, known in _posts(state) if erasures.cover_state(p, known)]
+    )
+    incidents = [
+        incident
+        for incident in (await _incidents(state)).values()
+        if incident.status == "withdrawn"
+        and erasures.cover([Subject("target", incident.target_id)], to_ms(incident.last_at))
+    ]
+    await _erase_incidents(state, incidents)
+
+
+async def _ends(state: State) -> dict[str, list[int]]:
+    """Returns where the posts topics end now. A record's own time may be in the future."""
+    topic_ids = (await describe(state.settings, state.settings.posts_topics)).topic_ids
+    return {
+        topic_id: await end_offsets(state.settings, topic) for topic, topic_id in topic_ids.items()
+    }
+
+
+async def _find_posts(state: State, subject: Subject) -> dict[str, list[Version]]:
+    """Looks through Redis and the flags topic, since either may lack what the other has."""
+    versions: dict[str, list[Version]] = {}
+    async for post_id, known in _posts(state, subject.id if subject.kind == "post" else None):
+        if subject in subjects_of(post_id, known):
+            versions.setdefault(post_id, []).append(known.version)
+    async for event in history.all_events(state.settings):
+        if subject in subjects_of(event.post_id, event):
+            versions.setdefault(event.post_id, []).append(version_of(event))
+    return versions
+
+
+async def _erase_expired_traces(state: State, subject: Subject) -> None:
+    """Indexes and cases can still name the subject for posts whose own state has expired."""
+    database, keys = state.database, state.database.keys
+    prefixes = {
+        "post": [],
+        "author": [keys.flags_by_author, keys.removed_by_author],
+        "target": [keys.flags_by_target, keys.incidents_by_target],
+    }
+    for prefix in prefixes[subject.kind]:
+        await database.call("write", "DEL", prefix + subject.id)
+    written = dump(subject.id)
+    cases = {keys.cases + name async for name, case in database.scan(keys.cases) if written in case}
+    await state.apply(Inputs(cases_to_expire=sorted(cases)))
+
+
+async def _posts(state: State, only: str | None = None) -> AsyncIterator[tuple[str, PostState]]:
+    database = state.database
+    if only is None:
+        async for post_id, stored in database.scan(database.keys.post):
+            yield post_id, load_post_state(stored)
+    else:
+        for post_id, stored in (await database.read([only], database.keys.post)).items():
+            yield post_id, load_post_state(stored)
+
+
+async def _incidents(state: State) -> dict[str, Incident]:
+    found = state.database.scan(state.database.keys.incident)
+    return {name: load_incident(stored) async for name, stored in found}
+
+
+async def _erase_posts(state: State, post_ids: Iterable[str]) -> None:
+    await state.apply(Inputs(posts={post_id: [ErasePost(post_id)] for post_id in post_ids}))
+
+
+async def _erase_incidents(state: State, incidents: Iterable[Incident]) -> None:
+    await state.apply(Inputs(incidents={i.incident_id: EraseIncident(i) for i in incidents}))

@@ -1,0 +1,108 @@
+"""Fills Redis again from the flags and incidents topics. What is newer in Redis is kept."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from upstander.admin.erase import erase_again
+from upstander.kafka import history
+from upstander.kafka.history import PublishedIncident
+from upstander.rules.erasures import Subject, subjects_of
+from upstander.rules.incidents.updates import episode_of
+from upstander.rules.incidents.windows import Scope
+from upstander.rules.serialization import load_event
+from upstander.rules.transitions.posts import change_post
+from upstander.rules.transitions.values import (
+    CaseEdit,
+    Inputs,
+    RestoreIncident,
+    RestorePost,
+    StoredPost,
+)
+from upstander.state.connect import State
+from upstander.state.database import in_groups
+from upstander.state.reading import read_posts
+from upstander.times import now_ms
+
+_POSTS_AT_ONCE = 4000
+
+
+class RestoredCounts(NamedTuple):
+    posts: int
+    incidents: int
+
+
+async def rebuild(state: State) -> RestoredCounts:
+    """Each key expires when it would have. Nothing that was erased comes back."""
+    await state.erasure_log.refresh()
+    posts = [
+        RestorePost(post_id, payload.decode(), published_ms)
+        for post_id, (payload, published_ms) in (
+            await history.current_events(state.settings)
+        ).items()
+        if _is_kept(state, subjects_of(post_id, load_event(payload)), published_ms)
+    ]
+    incidents = [
+        each
+        for each in (await history.current_incidents(state.settings)).values()
+        if _is_kept(state, {Subject("target", each.incident.target_id)}, each.published_ms)
+    ]
+
+    # A case needs all its hits at once, or its incident would be withdrawn and opened again. So
+    # the cases are restored first, from what the posts are going to be.
+    posts, edits = await _recount(state, posts)
+    _recover_episodes(incidents, edits)
+    await state.apply(
+        Inputs(incidents={i.incident.incident_id: RestoreIncident(*i) for i in incidents})
+    )
+    await state.apply(Inputs(cases=edits))
+    restored = 0
+    for some in in_groups(posts, _POSTS_AT_ONCE):
+        changes = await state.apply(Inputs(posts={post.post_id: [post] for post in some}))
+        restored += sum(change.is_written for change in changes)
+    await erase_again(state)
+    return RestoredCounts(restored, len(incidents))
+
+
+async def _recount(
+    state: State, posts: Sequence[RestorePost]
+) -> tuple[list[RestorePost], dict[Scope, CaseEdit]]:
+    """Runs the posts' transitions without committing, to learn all the hits of each case."""
+    edits: defaultdict[Scope, CaseEdit] = defaultdict(lambda: CaseEdit(is_recount=True))
+    counted = []
+    for some in in_groups(posts, _POSTS_AT_ONCE):
+        stored = await read_posts(state.database, [post.post_id for post in some])
+        for post in some:
+            before = stored.get(post.post_id, StoredPost())
+            change = change_post(
+                post.post_id, before, [post], state.writer.rules, post.published_ms
+            )
+            for scope in change.old_hits.keys() - change.new_hits.keys():
+                edits[scope].subtracted.append(change.old_hits[scope])
+            for scope, hit in change.new_hits.items():
+                edits[scope].added.append(hit)
+            counted.append(replace(post, counted=change.new_hits))
+    return counted, dict(edits)
+
+
+def _recover_episodes(incidents: list[PublishedIncident], edits: Mapping[Scope, CaseEdit]) -> None:
+    """Gives each case the episodes of its published incidents, so that they keep their ids."""
+    scopes_by_target = defaultdict(list)
+    for scope in edits:
+        scopes_by_target[scope.kind, scope.target_id].append(scope)
+    for incident, published_ms in incidents:
+        if incident.kind == "repeat_harassment" and incident.author_ids:
+            scopes = [Scope(incident.kind, incident.target_id, incident.author_ids[0])]
+        else:  # A withdrawn repeat no longer names its author, so any of these may be its case.
+            scopes = scopes_by_target[incident.kind, incident.target_id]
+        episode = episode_of(incident, published_ms)
+        for scope in scopes:
+            if scope in edits:
+                edits[scope].recovered.append(episode)
+
+
+def _is_kept(state: State, subjects: set[Subject], published_ms: int) -> bool:
+    has_expired = published_ms + state.settings.retention_ms <= now_ms()
+    return not has_expired and not state.erasure_log.erasures.cover(subjects, published_ms)

@@ -1,0 +1,129 @@
+"""Tries dead letters again, with the present settings and model."""
+
+import contextlib
+from collections import Counter, defaultdict
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+
+from aiokafka import TopicPartition
+
+from upstander.decoding.record_batch import RecordBatch
+from upstander.kafka.dead_letters import dated_headers, has_expired, original_of
+from upstander.kafka.producer import Message, Producer
+from upstander.kafka.reading import open_reader, read_to_end
+from upstander.kafka.topics import require_topics
+from upstander.scoring.moderator import Moderator
+from upstander.settings.groups import Settings
+from upstander.state.connect import open_state
+from upstander.state.id_prefixes import earlier_prefixes
+from upstander.stream.consumer_loop import loaded_record_bytes
+from upstander.stream.pipeline import Pipeline, event_builder
+from upstander.types import Record
+
+
+async def replay(settings: Settings, moderator: Moderator) -> Counter[str]:
+    """Moderates each letter in the place of its record. The posts topic is never written to.
+
+    What still fails becomes a new dead letter, for the next replay. Returns the outcomes' counts.
+    """
+    topic, decoders = settings.dead_letter_topic, settings.decoders()
+    topic_ids = (await require_topics(settings, settings.all_topics)).topic_ids
+    async with (
+        open_state(settings, event_builder(settings, moderator)) as state,
+        open_reader(settings, [topic], f"{settings.group}-replay") as consumer,
+    ):
+        await state.erasure_log.refresh()
+        pipeline = Pipeline(
+            settings, moderator, state, await earlier_prefixes(state.database, decoders)
+        )
+
+        async def moderate(records: Sequence[Record]) -> None:
+            batch = RecordBatch.of(records, topic_ids)
+            while batch:
+                batch = batch.split(await pipeline.handle(batch))[1]
+
+        totals: Counter[str] = Counter()
+        offsets, edits = {}, _LaterEdits(settings, moderator)
+        async for letters in read_to_end(consumer):
+            originals = await _originals(settings, state.producer, letters, totals)
+            await moderate(originals)
+            edits.watch(originals)
+            offsets[TopicPartition(topic, letters[-1].partition)] = letters[-1].offset + 1
+        totals += pipeline.stats.totals
+        async for records in edits.find():
+            await moderate(records)
+        if offsets:
+            await consumer.commit(offsets)
+    return totals
+
+
+class _LaterEdits:
+    """Finds the edits that came after a letter's post, on topics without revisions.
+
+    The worker stores nothing for a clean edit of a post that it does not know. So without these,
+    a replay would flag a post that has since been edited clean.
+    """
+
+    def __init__(self, settings: Settings, moderator: Moderator) -> None:
+        self._settings = settings
+        self._moderator = moderator
+        self._decoders = settings.decoders()
+        self._offsets: defaultdict[TopicPartition, dict[str, int]] = defaultdict(dict)
+        """For each partition, the offset of each reported post that was replayed."""
+
+    def watch(self, records: Sequence[Record]) -> None:
+        pairs = [(each, self._decoders[each.topic].unnumbered_post(each)) for each in records]
+        posts = [(record, post.id, post.text) for record, post in pairs if post and post.id]
+        for index in self._moderator.score_batch([text for *_, text in posts]).reported():
+            record, post_id, _ = posts[index]
+            self._offsets[TopicPartition(record.topic, record.partition)][post_id] = record.offset
+
+    async def find(self) -> AsyncIterator[list[Record]]:
+        for partition, offsets in self._offsets.items():
+            async for records in _read_from(self._settings, partition, min(offsets.values())):
+                posts = (self._decoders[each.topic].unnumbered_post(each) for each in records)
+                yield [
+                    record
+                    for record, post in zip(records, posts, strict=True)
+                    if post and record.offset > offsets.get(post.id or "", record.offset)
+                ]
+
+
+async def _originals(
+    settings: Settings, producer: Producer, letters: Sequence[Record], totals: Counter[str]
+) -> list[Record]:
+    """Returns the letters' records. Letters from other posts topics are put back."""
+    originals, put_back = [], []
+    for letter in letters:
+        found = original_of(letter)
+        if has_expired(letter):
+            totals["expired"] += 1
+        elif found is None or found.record.topic not in settings.posts_topics:
+            put_back.append(Message(letter.topic, letter.key, letter.value, dated_headers(letter)))
+            totals["from_another_topic"] += 1
+        else:
+            record = await _fetch(settings, found.record) if found.is_omitted else found.record
+            if record:
+                originals.append(record)
+            else:
+                totals["expired"] += 1
+    await producer.publish(put_back)
+    return originals
+
+
+async def _fetch(settings: Settings, pointer: Record) -> Record | None:
+    """Returns the record that its letter does not hold, if its topic still has it."""
+    partition = TopicPartition(pointer.topic, pointer.partition)
+    async with contextlib.aclosing(_read_from(settings, partition, pointer.offset)) as chunks:
+        first = await anext(chunks, None)
+    return first[0] if first and first[0].offset == pointer.offset else None
+
+
+async def _read_from(
+    settings: Settings, partition: TopicPartition, offset: int
+) -> AsyncGenerator[list[Record]]:
+    limit = loaded_record_bytes(settings)
+    async with open_reader(settings, [partition.topic], max_record_bytes=limit) as consumer:
+        consumer.assign([partition])
+        consumer.seek(partition, offset)
+        async for records in read_to_end(consumer):
+            yield records

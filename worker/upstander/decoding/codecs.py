@@ -1,0 +1,70 @@
+"""Codecs turn the bytes of a record's key or value into Python values."""
+
+import contextlib
+import json
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from upstander.types import Fault
+
+ValueCodec = Callable[[bytes], dict[str, Any] | Fault]
+
+_BINARY = re.compile("[\0-\x08\udc80-\udcff]")
+_REGISTRY_PREFIX_BYTES = 5  # A schema registry's serializer writes a zero and a schema id first.
+_JAVA_INTEGER_SIZES = (4, 8)
+
+
+def decode_text_value(value: bytes) -> dict[str, Any]:
+    return {"text": value.decode("utf-8-sig", "replace")}
+
+
+def decode_json_value(value: bytes) -> dict[str, Any] | Fault:
+    if _has_registry_prefix(value):
+        value = value[_REGISTRY_PREFIX_BYTES:]
+        if not value.startswith(b"{"):
+            return Fault("not_json", "binary: Avro and Protobuf are not supported")
+    return parse_object(value)
+
+
+def decode_key(key: bytes | None) -> Any:
+    """Reads a key as JSON or text if it is that, else as a Java Integer or Long, else as hex."""
+    if key is None:
+        return None
+    is_integer_sized = len(key) in _JAVA_INTEGER_SIZES
+    body = key[_REGISTRY_PREFIX_BYTES:] if _has_registry_prefix(key) else key
+    is_json_number = body is not key and body.isdigit() and not is_integer_sized
+    if is_json_number or body.startswith((b"{", b'"')):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(body.decode())
+    text = key.decode(errors="surrogateescape")
+    if not _BINARY.search(text):
+        return text
+    return int.from_bytes(key, signed=True) if is_integer_sized else key.hex()
+
+
+def parse_object(raw: bytes) -> dict[str, Any] | Fault:
+    """Parses a JSON object, even one with a cut character, which must not skip moderation."""
+    try:
+        try:
+            value = msgspec.json.decode(raw)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            value = json.loads(raw.decode("utf-8-sig", "replace"), strict=False, parse_int=_int)
+    except RecursionError:
+        return Fault("too_deep", "the JSON is nested too deeply")
+    except ValueError as error:
+        return Fault("not_json", f"not valid JSON: {error}")
+    if not isinstance(value, dict):
+        return Fault("not_an_object", "the JSON is not an object")
+    return value
+
+
+def _has_registry_prefix(raw: bytes) -> bool:
+    return raw.startswith(b"\0") and len(raw) > _REGISTRY_PREFIX_BYTES
+
+
+def _int(digits: str) -> int | None:
+    return int(digits) if len(digits) <= sys.int_info.default_max_str_digits else None

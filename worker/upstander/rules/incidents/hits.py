@@ -1,0 +1,49 @@
+"""Decides where a post counts toward incidents.
+
+A post counts once any of its records is flagged. Deleting it, or editing it clean, does not undo
+the harassment: the flagged record is kept as an earlier flag, and the post counts as removed.
+"""
+
+from upstander.rules.incidents.windows import Hit, Scope
+from upstander.rules.revisions import PostState
+from upstander.times import from_ms, to_ms
+from upstander.types import EarlierFlag
+
+Hits = dict[Scope, Hit]
+
+_MAX_EARLIER_FLAGS = 10
+
+
+def scopes_of(author_id: str | None, targets: tuple[str, ...]) -> list[Scope]:
+    """Returns where a flagged post counts. One with no author, or aimed at its author, does not."""
+    return [
+        scope
+        for target in targets
+        if author_id is not None and target != author_id
+        for scope in (Scope("pile_on", target), Scope("repeat_harassment", target, author_id))
+    ]
+
+
+def hits_of(post_id: str, state: PostState | None, stored_ms: int) -> Hits:
+    """Returns the post's hit in each scope where it counts."""
+    hits: Hits = {}
+    if state is None:
+        return hits
+    for flag in reversed(state.earlier_flags):
+        hit = Hit(to_ms(flag.counted_at), post_id, flag.author_id, stored_ms, is_removed=True)
+        hits |= dict.fromkeys(scopes_of(flag.author_id, flag.targets), hit)
+    if state.action == "flag" and state.author_id:
+        hit = Hit(state.counted_ms, post_id, state.author_id, stored_ms)
+        hits |= dict.fromkeys(scopes_of(state.author_id, state.targets), hit)
+    return hits
+
+
+def with_earlier_flag(flags: tuple[EarlierFlag, ...], state: PostState) -> tuple[EarlierFlag, ...]:
+    """Adds the state's record to the earlier flags, if it is flagged and counts anywhere."""
+    if not (
+        state.action == "flag" and state.author_id and scopes_of(state.author_id, state.targets)
+    ):
+        return flags
+    times = from_ms(state.version.timestamp_ms), from_ms(state.counted_ms)
+    flag = EarlierFlag(times[0], state.version.source, state.author_id, state.targets, times[1])
+    return tuple(sorted({*flags, flag})[:_MAX_EARLIER_FLAGS])

@@ -1,0 +1,160 @@
+"""The first step of a transition: a post's new state, and the events about it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from upstander.rules.events import retraction_of
+from upstander.rules.incidents.hits import hits_of, with_earlier_flag
+from upstander.rules.revisions import (
+    PostState,
+    ScoredPost,
+    Version,
+    is_older,
+    is_unordered_edit,
+    must_be_remembered,
+    next_version,
+    version_of,
+)
+from upstander.rules.serialization import dump, load_event
+from upstander.rules.transitions.values import (
+    ErasePost,
+    OutboxMessage,
+    PostChange,
+    PostInput,
+    RestorePost,
+    Rules,
+    StoredPost,
+)
+from upstander.times import to_ms
+from upstander.types import EarlierFlag, Event
+
+
+def change_post(
+    post_id: str, stored: StoredPost, inputs: Sequence[PostInput], rules: Rules, now_ms: int
+) -> PostChange:
+    """Applies one post's inputs in order."""
+    change = PostChange(post_id, stored, stored, hits_of(post_id, stored.state, now_ms))
+    if stored.state is None and all(map(_leaves_no_state, inputs)):
+        return change
+    for each in inputs:
+        if isinstance(each, ScoredPost):
+            _apply_record(change, each, rules)
+        elif isinstance(each, ErasePost):
+            change.after, change.is_written = StoredPost(), True
+            change.messages.append(OutboxMessage("post", post_id, None))
+        else:
+            _restore(change, each, now_ms)
+    change.new_hits = hits_of(post_id, change.after.state, now_ms)
+    return change
+
+
+def _leaves_no_state(each: PostInput) -> bool:
+    if not isinstance(each, ScoredPost):
+        return False
+    return each.verdict.action == "allow" and not must_be_remembered(each.post)
+
+
+def _apply_record(change: PostChange, scored: ScoredPost, rules: Rules) -> None:
+    if rules.erasures and rules.erasures.cover_post(scored, _targets(scored, rules)):
+        change.skips.append("erased")
+        return
+    known = change.after.state
+    change.has_unordered_edit |= bool(known and is_unordered_edit(known, scored))
+    version = next_version(known, scored)
+    if version is None:
+        change.skips.append("stale")
+        _apply_stale_record(change, scored, rules)
+    elif scored.verdict.action != "allow" or (known and known.action != "allow"):
+        previous = load_event(change.after.event) if change.after.event else None
+        earlier_flags = _earlier_flags_after(known, scored) if known else ()
+        event = rules.events.build(scored, version.revision, known, previous, earlier_flags)
+        _publish(change, event, version)
+    else:
+        if known and known.retraction and known.version == version:  # A replay after a crash.
+            change.messages.append(OutboxMessage("post", change.post_id, known.retraction))
+        state = replace(known, version=version) if known else PostState(version, "allow")
+        change.after, change.is_written = StoredPost(state), True
+
+
+def _apply_stale_record(change: PostChange, scored: ScoredPost, rules: Rules) -> None:
+    """A stale record leaves the post's flag alone, but its verdict counts toward incidents."""
+    known = change.after.state
+    assert known
+    flags = _without_record(known.earlier_flags, scored)
+    event = load_event(change.after.event) if change.after.event else None
+    if scored.verdict.action == "flag":
+        if flags != known.earlier_flags:
+            return  # It counts already.
+        own_event = rules.events.build(scored, known.version.revision, known)
+        flags = with_earlier_flag(flags, _state_of(own_event, version_of(own_event)))
+        event = event or retraction_of(own_event, known.version)
+    if flags == known.earlier_flags:
+        return
+    state = replace(known, earlier_flags=flags)
+    if event and hits_of(change.post_id, state, 0) != hits_of(change.post_id, known, 0):
+        # The flags topic must show whether the post counts, or a rebuild could not.
+        _publish(change, replace(event, earlier_flags=flags), known.version)
+    else:
+        change.after, change.is_written = replace(change.after, state=state), True
+
+
+def _restore(change: PostChange, restored: RestorePost, now_ms: int) -> None:
+    """Brings back the topic's event, unless Redis has one that is as new."""
+    stored, event = change.after, load_event(restored.payload)
+    known, version = stored.state, version_of(event)
+    if restored.counted is not None:
+        change.old_hits = {
+            scope: replace(hit, stored_ms=now_ms) for scope, hit in restored.counted.items()
+        }
+    if known is None or is_older(known.version, version):
+        _store(change, event, restored.payload, version)
+    elif stored.event:
+        return
+    elif known.action != "allow" or event.action == "retract":
+        _store(change, event, restored.payload, known.version)
+    else:  # It was edited or deleted while Redis did not know that it was flagged.
+        flags = with_earlier_flag(event.earlier_flags, _state_of(event, version))
+        retraction = replace(retraction_of(event, known.version), earlier_flags=flags)
+        _publish(change, retraction, version_of(retraction))
+    change.written_ms = restored.published_ms
+
+
+def _earlier_flags_after(known: PostState, scored: ScoredPost) -> tuple[EarlierFlag, ...]:
+    """The known record joins the earlier flags, unless this is the same record, scored again."""
+    flags = _without_record(known.earlier_flags, scored)
+    if scored.is_record(known.version.source, known.version.timestamp_ms):
+        return flags
+    return with_earlier_flag(flags, known)
+
+
+def _without_record(flags: tuple[EarlierFlag, ...], scored: ScoredPost) -> tuple[EarlierFlag, ...]:
+    return tuple(
+        each for each in flags if not scored.is_record(each.source, to_ms(each.received_at))
+    )
+
+
+def _publish(change: PostChange, event: Event, version: Version) -> None:
+    payload = dump(event)
+    _store(change, event, payload, version)
+    change.messages.append(OutboxMessage("post", change.post_id, payload))
+
+
+def _store(change: PostChange, event: Event, payload: str, version: Version) -> None:
+    if event.action == "retract":
+        change.after = StoredPost(_state_of(event, version, retraction=payload))
+    else:
+        change.after = StoredPost(_state_of(event, version), payload)
+    change.is_written = True
+
+
+def _state_of(event: Event, version: Version, retraction: str | None = None) -> PostState:
+    action = "allow" if event.action == "retract" else event.action
+    counted_ms = to_ms(event.counted_at)
+    return PostState(
+        version, action, event.author_id, event.targets, counted_ms, retraction, event.earlier_flags
+    )
+
+
+def _targets(scored: ScoredPost, rules: Rules) -> list[str]:
+    return list(filter(None, (scored.post.target_id, *rules.events.mentions(scored.post.text))))

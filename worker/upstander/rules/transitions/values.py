@@ -1,0 +1,125 @@
+"""What goes into a state transition, and what comes out."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct, field
+
+from upstander.rules.erasures import Erasures
+from upstander.rules.events import EventBuilder
+from upstander.rules.incidents.case import Episode
+from upstander.rules.incidents.hits import Hits
+from upstander.rules.incidents.windows import Hit, Rule, Scope
+from upstander.rules.revisions import PostState, ScoredPost
+from upstander.types import EventKind, Incident, IncidentKind, SkipReason
+
+
+class Rules(Struct, frozen=True):
+    """The settings and the erasures under which a transition is made."""
+
+    events: EventBuilder
+    incidents: Mapping[IncidentKind, Rule]
+    incident_update_ms: int
+    retention_ms: int
+    erasures: Erasures
+
+
+class ErasePost(Struct, frozen=True):
+    post_id: str
+
+
+class RestorePost(Struct, frozen=True):
+    """A post's current event, read back from the flags topic."""
+
+    post_id: str
+    payload: str
+    published_ms: int
+    counted: Hits | None = None
+    """The hits that the cases have been given for this post already."""
+
+
+class EraseIncident(Struct, frozen=True):
+    incident: Incident
+
+
+class RestoreIncident(Struct, frozen=True):
+    """An incident's current event, read back from the incidents topic."""
+
+    incident: Incident
+    published_ms: int
+
+
+class CaseEdit(Struct, gc=False):
+    """What to do to one case. An empty edit only publishes growth that was held back."""
+
+    subtracted: list[Hit] = field(default_factory=list)
+    added: list[Hit] = field(default_factory=list)
+    is_recount: bool = False
+    """Whether `added` has every hit of the scope, including any that the case has already."""
+    recovered: list[Episode] = field(default_factory=list)
+    """Episodes read back from the incidents topic, so that they keep their ids."""
+
+
+PostInput = ScoredPost | ErasePost | RestorePost
+IncidentInput = EraseIncident | RestoreIncident
+
+
+class Inputs(Struct, frozen=True):
+    """All the inputs of one transition. A post's inputs are applied in order."""
+
+    posts: Mapping[str, list[PostInput]] = {}
+    cases: Mapping[Scope, CaseEdit] = {}
+    incidents: Mapping[str, IncidentInput] = {}
+    cases_to_expire: Sequence[str] = ()
+    """The keys of cases that must drop their expired hits now, and not at their next change."""
+
+
+class StoredPost(Struct, frozen=True, gc=False):
+    state: PostState | None = None
+    flag: str | None = None
+    """Its current event, while it is flagged or in review."""
+
+    @property
+    def event(self) -> str | None:
+        """Its current event, which may be a retraction."""
+        return self.flag or (self.state.retraction if self.state else None)
+
+
+class OutboxMessage(Struct, frozen=True, gc=False):
+    """An event to publish. Without a payload, it is the tombstone of an erasure."""
+
+    kind: EventKind
+    id: str
+    payload: str | None
+
+
+class PostChange(Struct, gc=False):
+    post_id: str
+    before: StoredPost
+    after: StoredPost
+    old_hits: Hits
+    new_hits: Hits = {}
+    messages: list[OutboxMessage] = []
+    is_written: bool = False
+    written_ms: int | None = None
+    """For a restored post, when it was first written. It expires as it would have."""
+    skips: list[SkipReason] = []
+    has_unordered_edit: bool = False
+
+
+class IncidentChange(Struct, frozen=True, gc=False):
+    incident: Incident
+    payload: str | None
+    """None if it is erased."""
+    written_ms: int | None = None
+    """For a restored incident, when it was first written. It is not published again."""
+
+
+class CaseChange(Struct, frozen=True, gc=False):
+    scope: Scope
+    case: str | None
+    """The case as JSON, or None if nothing is left of it."""
+    incidents: list[IncidentChange] = []
+    may_be_held_back: bool = False
+    """Whether the pending set may have an entry for this case."""
+    next_due_ms: int | None = None
+    """When to publish the growth that is held back, if any is."""

@@ -1,0 +1,126 @@
+"""Makes Kafka forget old and erased events in time, which a compacted topic does not do by itself.
+
+Kafka expires whole segments, by their newest record, and compaction merges old segments with new
+ones. So an event can outlive `retention.ms` for ever. We write a tombstone for each expired key.
+
+Kafka never compacts the segment that it is writing, and closes that only when another record comes.
+So a quiet partition is given an empty record, and the tombstones before it then take effect.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from upstander.errors import OutageError
+from upstander.kafka import topic_configs
+from upstander.kafka.history import EXPIRED_HEADER
+from upstander.kafka.producer import Message
+from upstander.kafka.reading import read_topic
+from upstander.kafka.topics import read_config, replace_config
+from upstander.monitoring.logs import log
+from upstander.monitoring.metrics import RETENTION_FAILURES
+from upstander.state.connect import State
+from upstander.state.database import in_groups
+from upstander.times import now_ms
+from upstander.types import EventKind, Record
+
+_MAX_EXPIRED_AT_ONCE = 200_000  # It bounds the memory of one pass over a topic.
+_TOMBSTONES_AT_ONCE = 1000
+_TRIES_PER_PERIOD = 24
+
+
+class _Scan(Struct):
+    """What one pass over a topic finds."""
+
+    expired: dict[tuple[int, bytes], int] = {}
+    """By partition and key, the hash of each event that is its key's last and has expired."""
+    last_written_ms: dict[int, int] = {}
+    has_keys: set[int] = set()
+    """The partitions that hold anything but empty records."""
+    is_cut_short: bool = False
+
+    def add(self, record: Record, expired_before_ms: int) -> None:
+        self.last_written_ms[record.partition] = record.timestamp
+        if not record.key:
+            return
+        self.has_keys.add(record.partition)
+        place = record.partition, record.key
+        self.expired.pop(place, None)
+        if record.value is not None and record.timestamp < expired_before_ms:
+            if len(self.expired) < _MAX_EXPIRED_AT_ONCE:
+                self.expired[place] = hash(record.value)
+            else:
+                self.is_cut_short = True
+
+
+def try_interval_ms(retention_ms: int) -> int:
+    """Returns how often a replica should call `clean_if_due`."""
+    return max(topic_configs.cleaning_period_ms(retention_ms) // _TRIES_PER_PERIOD, 100)
+
+
+async def clean_if_due(state: State) -> None:
+    """Cleans both event topics, unless a replica is at it or has done it within the period."""
+    settings, database = state.settings, state.database
+    key, period_ms = database.keys.cleaning, topic_configs.cleaning_period_ms(settings.retention_ms)
+    if not await database.set(key, "running", "NX", life_ms=try_interval_ms(settings.retention_ms)):
+        return
+    topics: dict[EventKind, str] = {
+        "post": settings.flags_topic,
+        "incident": settings.incidents_topic,
+    }
+    has_failed = False
+    for kind, topic in topics.items():
+        try:
+            await _clean(state, kind, topic)
+        except OutageError as error:
+            has_failed = True
+            RETENTION_FAILURES.inc()
+            log.error("old events could not be cleaned away", topic=topic, cause=str(error))
+    if not has_failed:
+        await database.set(key, "done", life_ms=period_ms)
+
+
+async def _clean(state: State, kind: EventKind, topic: str) -> None:
+    """Keeps events for `retention_days`, or for an operator's topic, for as long as that says."""
+    settings = state.settings
+    config = await read_config(settings, topic)
+    is_old = topic_configs.is_from_first_release(config)
+    if is_old or topic_configs.is_current(config) or not config.values:
+        retention_ms = settings.retention_ms
+    elif "compact" in config.policies:
+        retention_ms = config.retention_ms if "delete" in config.policies else -1
+    else:
+        return
+    expired_before_ms = now_ms() - retention_ms if retention_ms > 0 else 0
+    while True:
+        scan = _Scan()
+        async for record in read_topic(settings, topic):
+            scan.add(record, expired_before_ms)
+        removed = 0
+        for some in in_groups(list(scan.expired.items()), _TOMBSTONES_AT_ONCE):
+            removed += await _write_tombstones(state, kind, topic, some)
+        if not (scan.is_cut_short and removed):
+            break
+    quiet_since_ms = now_ms() - topic_configs.cleaning_period_ms(settings.retention_ms)
+    quiet = [each for each in scan.has_keys if scan.last_written_ms[each] < quiet_since_ms]
+    await state.producer.publish([Message(topic, b"", None, [EXPIRED_HEADER], p) for p in quiet])
+    if is_old:
+        await replace_config(settings, topic, topic_configs.events_config(config.retention_ms))
+        log.info("updated the settings of a topic that release 0.1.0 created", topic=topic)
+
+
+async def _write_tombstones(
+    state: State, kind: EventKind, topic: str, expired: Sequence[tuple[tuple[int, bytes], int]]
+) -> int:
+    """Spares a key with a newer event in Redis, and resends one that gets an event meanwhile."""
+    names = [(kind, key.decode(errors="replace")) for (_, key), _ in expired]
+    messages, values = await state.outbox.current(names)
+    latest = {each.id.encode(): hash(each.payload.encode()) for each in messages if each.payload}
+    tombstones = [
+        Message(topic, key, None, [EXPIRED_HEADER], partition)
+        for (partition, key), hashed in expired
+        if latest.get(key, hashed) == hashed
+    ]
+    await state.producer.publish(tombstones)
+    await state.outbox.resend_changed(names, values)
+    return len(tombstones)

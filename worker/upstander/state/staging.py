@@ -1,0 +1,74 @@
+"""Turns the changes that a transition gives into the writes of a Redis transaction."""
+
+from upstander.rules.revisions import PostState
+from upstander.rules.serialization import dump
+from upstander.rules.transitions.values import (
+    CaseChange,
+    IncidentChange,
+    OutboxMessage,
+    PostChange,
+)
+from upstander.state.keys import Keys
+from upstander.state.pending import HeldBackUpdate
+from upstander.state.transactions import Transaction
+
+
+class Staging:
+    """A transaction that is being filled, and the messages to publish once it is committed."""
+
+    def __init__(self, keys: Keys, now_ms: int) -> None:
+        self.transaction = Transaction()
+        self.messages: list[OutboxMessage] = []
+        self._keys = keys
+        self._now_ms = now_ms
+
+    def add_post(self, change: PostChange) -> None:
+        transaction, keys, post_id = self.transaction, self._keys, change.post_id
+        self.messages += change.messages
+        if not change.is_written:
+            return
+        before, after = change.before.state, change.after.state
+        transaction.put(keys.post + post_id, dump(after) if after else None, change.written_ms)
+        if change.after.flag or change.before.flag or after is None:
+            transaction.put(keys.flag + post_id, change.after.flag, change.written_ms)
+        if after is None:
+            transaction.put(keys.erased("post", post_id), "1")
+        indexes = self._indexes_of(after)
+        for index in indexes:
+            transaction.links.append((index, post_id, change.written_ms or self._now_ms))
+        for index in self._indexes_of(before):
+            if index not in indexes:
+                transaction.unlinks.append((index, post_id))
+
+    def add_case(self, key: str, change: CaseChange) -> None:
+        self.transaction.put(key, change.case)
+        for incident in change.incidents:
+            self.add_incident(incident)
+        if change.next_due_ms:
+            self.transaction.pending[dump(HeldBackUpdate(change.scope))] = change.next_due_ms
+        elif change.may_be_held_back:
+            self.transaction.done.append(dump(HeldBackUpdate(change.scope)))
+
+    def add_incident(self, change: IncidentChange) -> None:
+        transaction, keys, incident_id = self.transaction, self._keys, change.incident.incident_id
+        index = keys.incidents_by_target + change.incident.target_id
+        transaction.put(keys.incident + incident_id, change.payload, change.written_ms)
+        if change.payload:
+            transaction.links.append((index, incident_id, change.written_ms or self._now_ms))
+        else:
+            transaction.unlinks.append((index, incident_id))
+            transaction.put(keys.erased("incident", incident_id), "1")
+        if not change.written_ms:
+            self.messages.append(OutboxMessage("incident", incident_id, change.payload))
+
+    def _indexes_of(self, state: PostState | None) -> list[str]:
+        """Returns the sorted sets that a post in this state is a member of."""
+        if state is None:
+            return []
+        keys = self._keys
+        indexes = [keys.removed_by_author + flag.author_id for flag in state.earlier_flags]
+        if state.action != "allow":
+            indexes += [keys.flags_by_target + target for target in state.targets]
+            if state.author_id:
+                indexes.append(keys.flags_by_author + state.author_id)
+        return indexes

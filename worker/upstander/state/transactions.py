@@ -1,0 +1,106 @@
+"""Optimistic transactions: writes that happen together, unless their keys have changed."""
+
+import itertools
+from collections.abc import Collection
+from importlib import resources
+from typing import Any
+
+from upstander.state.data_loss import ChangeCounter
+from upstander.state.database import Database
+from upstander.times import now_ms
+
+INDEX_SIZE = 1000
+
+_SCRIPT = resources.files(__package__).joinpath("compare_and_set.lua").read_text("utf-8")
+
+
+class Transaction:
+    def __init__(self) -> None:
+        self.expected: dict[str, str] = {}
+        self.values: dict[str, str] = {}
+        self.written_ms: dict[str, int] = {}
+        """For restored keys, when they were first written. They expire as they would have."""
+        self.links: list[tuple[str, str, int]] = []
+        """Members to add to sorted sets: the set, the member and its time."""
+        self.unlinks: list[tuple[str, str]] = []
+        self.pending: dict[str, int] = {}
+        """Entries to add to the pending set, and when each is due."""
+        self.done: list[str] = []
+        """Entries to take out of the pending set."""
+
+    def __bool__(self) -> bool:
+        return bool(self.values or self.pending or self.done or self.links or self.unlinks)
+
+    def expect(self, key: str, value: str | None) -> None:
+        self.expected[key] = value or ""
+
+    def put(self, key: str, value: str | None, written_ms: int | None = None) -> None:
+        """None deletes the key."""
+        self.values[key] = value or ""
+        if written_ms:
+            self.written_ms[key] = written_ms
+
+
+class Transactions:
+    """Runs transactions, and notices from their count if Redis has lost data."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._changes = ChangeCounter()
+
+    async def compare_and_set(self, transaction: Transaction) -> list[str]:
+        """Makes all the writes and returns nothing, or makes none and returns the changed keys."""
+        keys, arguments = self._pack(transaction)
+        seen_before = self._changes.highest
+        count, changed = await self._database.call(
+            "write", "EVAL", _SCRIPT, len(keys), *keys, *arguments
+        )
+        self._changes.note(count, seen_before)
+        if not changed:
+            self._changes.note(count + 1, seen_before=0)
+        return list(changed)
+
+    async def check_for_loss(self) -> None:
+        seen_before = self._changes.highest
+        count = await self._database.get(self._database.keys.changes)
+        self._changes.note(int(count or 0), seen_before)
+
+    async def try_out(self) -> None:
+        """Raises unless every kind of write works. It leaves only the count of changes."""
+        key = self._database.keys.check
+        write, cleanup = Transaction(), Transaction()
+        write.put(key, "1")
+        cleanup.put(key, None)
+        for member in "12":
+            write.links.append((f"{key}:index", member, now_ms()))
+            cleanup.unlinks.append((f"{key}:index", member))
+        await self.compare_and_set(write)
+        await self._database.get(key)
+        await self.compare_and_set(cleanup)
+
+    def _pack(self, transaction: Transaction) -> tuple[list[str], list[str | int]]:
+        """Returns the keys and the arguments, in the order in which the script reads them."""
+        life_ms, now = self._database.retention_ms, now_ms()
+        lives = [max(written + life_ms - now, 1) for written in transaction.written_ms.values()]
+        unlinked, unlinked_members = _columns(transaction.unlinks, 2)
+        linked, linked_members, times = _columns(transaction.links, 3)
+        keys = [self._database.keys.pending, self._database.keys.changes]
+        keys += [*transaction.expected, *transaction.values, *transaction.written_ms]
+        keys += [*unlinked, *linked]
+        tables: list[list[Collection[str | int]]] = [
+            [transaction.expected.values()],
+            [transaction.values.values()],
+            [lives],
+            [unlinked_members],
+            [linked_members, times],
+            [transaction.pending.keys(), transaction.pending.values()],
+            [transaction.done],
+        ]
+        arguments: list[str | int] = [life_ms, now - life_ms, INDEX_SIZE]
+        for columns in tables:
+            arguments += [len(columns[0]), *itertools.chain(*columns)]
+        return keys, arguments
+
+
+def _columns(rows: Collection[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
+    return list(zip(*rows, strict=True)) or [()] * width

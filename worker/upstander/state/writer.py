@@ -1,0 +1,190 @@
+"""The one way in which state changes: load it, run the transition, and commit the result.
+
+Replicas share the state, so a commit can conflict with another replica's. The writer then waits a
+random moment, reads its keys again, and plans again only the posts and cases that have changed.
+"""
+
+import asyncio
+import random
+import uuid
+from collections.abc import Mapping
+from typing import NamedTuple, TypeVar
+
+from upstander.monitoring.metrics import REDIS_CONFLICTS
+from upstander.rules.incidents.windows import Scope
+from upstander.rules.serialization import dump
+from upstander.rules.transitions.incidents import (
+    case_edits,
+    change_case,
+    change_incident,
+    expire_case,
+)
+from upstander.rules.transitions.posts import change_post
+from upstander.rules.transitions.values import (
+    CaseChange,
+    CaseEdit,
+    Inputs,
+    OutboxMessage,
+    PostChange,
+    Rules,
+    StoredPost,
+)
+from upstander.state.database import Database, in_groups
+from upstander.state.erasures import ErasureLog
+from upstander.state.pending import UnsentEvents
+from upstander.state.reading import stored_posts
+from upstander.state.staging import Staging
+from upstander.state.transactions import Transactions
+from upstander.times import now_ms
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+ABANDONED_AFTER_MS = 5000
+"""After this long, any replica publishes the events of a transaction."""
+
+# Redis serves no one else during a transaction. These keep each to a few milliseconds.
+_MAX_INPUTS = 400
+_MAX_CASES = 1000
+_MAX_CASE_BYTES = 2**20
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.004, 0.1
+
+
+class Commit(NamedTuple):
+    """One transaction that Redis has taken, and whose events are still to be published."""
+
+    posts: list[PostChange]
+    messages: list[OutboxMessage]
+    entry: str | None
+    """Its entry in the pending set, if it has messages."""
+    values: dict[str, str]
+    """What it wrote, by key."""
+
+
+class _Plan:
+    """The changes that are planned so far, each with the stored value that it is based on."""
+
+    def __init__(self, marker: str | None) -> None:
+        self.marker = marker
+        self.posts: dict[str, tuple[str | None, PostChange]] = {}
+        self.cases: dict[Scope, tuple[str | None, CaseEdit, CaseChange]] = {}
+
+
+class _TooLargeError(Exception):
+    """The inputs touch so many cases that they must be split."""
+
+
+def split_inputs(inputs: Inputs, size: int = _MAX_INPUTS) -> list[Inputs]:
+    """Splits inputs into groups that are each small enough for one transaction."""
+    return [
+        *(Inputs(posts=some) for some in _split(inputs.posts, size)),
+        *(Inputs(incidents=some) for some in _split(inputs.incidents, size)),
+        *(Inputs(cases=some) for some in _split(inputs.cases, size)),
+        *(Inputs(cases_to_expire=[key]) for key in inputs.cases_to_expire),
+    ]
+
+
+class StateWriter:
+    def __init__(
+        self, database: Database, transactions: Transactions, erasures: ErasureLog, rules: Rules
+    ) -> None:
+        self.rules = rules
+        self._database = database
+        self._transactions = transactions
+        self._erasures = erasures
+
+    async def commit(self, inputs: Inputs) -> list[Commit]:
+        """Commits one group from `split_inputs`. It is safe to call again after an outage."""
+        try:
+            return [await self._commit(inputs)]
+        except _TooLargeError:
+            halves = split_inputs(inputs, (len(inputs.posts) + len(inputs.cases) + 1) // 2)
+            return [commit for half in halves for commit in await self.commit(half)]
+
+    async def _commit(self, inputs: Inputs) -> Commit:
+        plan, wait_s = _Plan(self._erasures.marker), _FIRST_WAIT_S
+        while True:
+            staging = Staging(self._database.keys, now_ms())
+            staging.transaction.expect(self._database.keys.marker, plan.marker)
+            posts = await self._plan_posts(inputs, plan, staging)
+            await self._plan_cases({**inputs.cases, **case_edits(posts)}, inputs, plan, staging)
+            await self._plan_incidents(inputs, staging)
+            await self._plan_expiries(inputs, staging)
+            entry = _add_pending_entry(staging)
+            transaction = staging.transaction
+            changed = await self._transactions.compare_and_set(transaction) if transaction else []
+            if not changed:
+                return Commit(posts, staging.messages, entry, transaction.values)
+            if self._database.keys.marker in changed:
+                await self._erasures.refresh()
+                plan = _Plan(self._erasures.marker)
+            else:
+                REDIS_CONFLICTS.inc()
+                await asyncio.sleep(random.uniform(0, wait_s))
+                wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+
+    async def _plan_posts(self, inputs: Inputs, plan: _Plan, staging: Staging) -> list[PostChange]:
+        prefix = self._database.keys.post
+        states = await self._database.read(list(inputs.posts), prefix)
+        to_plan = [
+            post_id
+            for post_id in inputs.posts
+            if post_id not in plan.posts or plan.posts[post_id][0] != states.get(post_id)
+        ]
+        stored = await stored_posts(self._database, {p: states[p] for p in to_plan if p in states})
+        now, unknown = now_ms(), StoredPost()
+        for post_id in to_plan:
+            before = stored.get(post_id, unknown)
+            change = change_post(post_id, before, inputs.posts[post_id], self.rules, now)
+            plan.posts[post_id] = states.get(post_id), change
+        for post_id, (state, change) in plan.posts.items():
+            staging.transaction.expect(prefix + post_id, state)
+            staging.add_post(change)
+        return [change for _, change in plan.posts.values()]
+
+    async def _plan_cases(
+        self, edits: Mapping[Scope, CaseEdit], inputs: Inputs, plan: _Plan, staging: Staging
+    ) -> None:
+        can_split = len(inputs.posts) + len(inputs.cases) > 1
+        if can_split and len(edits) > _MAX_CASES:
+            raise _TooLargeError
+        keys = list(map(self._database.keys.case, edits))
+        cases = await self._database.read(keys)
+        if can_split and sum(map(len, cases.values())) > _MAX_CASE_BYTES:
+            raise _TooLargeError
+        now = now_ms()
+        for key, (scope, edit) in zip(keys, edits.items(), strict=True):
+            case = cases.get(key)
+            if scope not in plan.cases or plan.cases[scope][:2] != (case, edit):
+                plan.cases[scope] = case, edit, change_case(scope, case, edit, self.rules, now)
+            staging.transaction.expect(key, case)
+            staging.add_case(key, plan.cases[scope][2])
+
+    async def _plan_incidents(self, inputs: Inputs, staging: Staging) -> None:
+        prefix = self._database.keys.incident
+        stored = await self._database.read(list(inputs.incidents), prefix)
+        for incident_id, each in inputs.incidents.items():
+            change = change_incident(stored.get(incident_id), each)
+            if change:
+                staging.transaction.expect(prefix + incident_id, stored.get(incident_id))
+                staging.add_incident(change)
+
+    async def _plan_expiries(self, inputs: Inputs, staging: Staging) -> None:
+        for key, case in (await self._database.read(inputs.cases_to_expire)).items():
+            staging.transaction.expect(key, case)
+            staging.transaction.put(key, expire_case(case, self.rules, now_ms()))
+
+
+def _add_pending_entry(staging: Staging) -> str | None:
+    """Records the unsent events in the same transaction, so that no crash can lose them."""
+    if not staging.messages:
+        return None
+    posts = [each.id for each in staging.messages if each.kind == "post"]
+    incidents = [each.id for each in staging.messages if each.kind == "incident"]
+    entry = dump(UnsentEvents(uuid.uuid4().hex, posts, incidents))
+    staging.transaction.pending[entry] = now_ms() + ABANDONED_AFTER_MS
+    return entry
+
+
+def _split(items: Mapping[K, V], size: int) -> list[dict[K, V]]:
+    return [dict(some) for some in in_groups(list(items.items()), size)]

@@ -1,0 +1,102 @@
+"""What a replica does in the background, beside its batches."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from upstander.errors import OutageError
+from upstander.kafka.topic_configs import policy_problem
+from upstander.kafka.topics import ensure_topics, read_config
+from upstander.monitoring.logs import log
+from upstander.monitoring.metrics import REPLACED_TOPICS
+from upstander.rules.transitions.values import CaseEdit, Inputs
+from upstander.settings.groups import Settings
+from upstander.state import ownership, retention
+from upstander.state.connect import State
+from upstander.state.data_loss import EvictionCounter
+from upstander.state.id_prefixes import record_prefixes
+from upstander.state.pending import HeldBackUpdate, due_entries, load_entry
+from upstander.state.positions import Positions
+from upstander.stream.pipeline import Pipeline
+from upstander.times import now_ms
+
+_PENDING_INTERVAL_S = 1
+_WATCH_INTERVAL_S = 5
+_REPORT_INTERVAL_S = 10
+
+
+def all_chores(
+    settings: Settings, state: State, pipeline: Pipeline, evictions: EvictionCounter
+) -> list[Coroutine[Any, Any, None]]:
+    """Returns coroutines that each run until they are cancelled."""
+
+    async def report() -> None:
+        pipeline.stats.report()
+
+    decoders = settings.decoders()
+    cleaning_interval_s = retention.try_interval_ms(settings.retention_ms) / 1000
+    return [
+        _repeat(_PENDING_INTERVAL_S, lambda: _finish_pending(state, pipeline.writing)),
+        _repeat(_WATCH_INTERVAL_S, lambda: _watch_redis(state, evictions)),
+        _repeat(_WATCH_INTERVAL_S, lambda: watch_topics(state)),
+        _repeat(_WATCH_INTERVAL_S, lambda: record_prefixes(state.database, decoders)),
+        _repeat(cleaning_interval_s, lambda: retention.clean_if_due(state)),
+        _repeat(_REPORT_INTERVAL_S, report),
+    ]
+
+
+async def watch_topics(state: State) -> dict[str, str]:
+    """Creates a topic that is missing, reports one that was replaced, and returns their ids."""
+    settings = state.settings
+    topic_ids = (
+        await ensure_topics(settings, settings.all_topics, settings.retention_ms)
+    ).topic_ids
+    for topic in await Positions(state.database, state.transactions).replaced_topics(topic_ids):
+        REPLACED_TOPICS.inc()
+        log.error("a topic was deleted and created again, and its records are gone", topic=topic)
+        problem = policy_problem(settings, topic, await read_config(settings, topic))
+        if problem:
+            log.error("a topic has the wrong settings", topic=topic, problem=problem)
+    return topic_ids
+
+
+async def _repeat(interval_s: float, chore: Callable[[], Awaitable[object]]) -> None:
+    """An outage only costs a turn. The batches and `_finish_pending` meet it too, and report it."""
+    while True:
+        with contextlib.suppress(OutageError):
+            await chore()
+        await asyncio.sleep(interval_s)
+
+
+async def _finish_pending(state: State, writing: asyncio.Lock) -> None:
+    """Publishes the events that a replica left unsent, and incident growth that was held back."""
+    await state.retry(state.transactions.check_for_loss)
+    await state.retry(state.erasure_log.refresh)
+    find_due = functools.partial(due_entries, state.database, now_ms())
+    while True:
+        async with writing:
+            entries = await state.retry(find_due)
+            if not entries:
+                return
+            held_back = {}
+            for entry in entries:
+                pending = load_entry(entry)
+                if isinstance(pending, HeldBackUpdate):
+                    held_back[pending.scope] = CaseEdit()
+                else:
+                    await state.outbox.finish(entry, pending)
+            await state.apply(Inputs(cases=held_back))
+
+
+async def _watch_redis(state: State, evictions: EvictionCounter) -> None:
+    """Stops the replica if `upstander claim` has given its namespace to another group."""
+    database = state.database
+    evictions.note(await database.info())
+    await ownership.claim_if_free(database, state.owner)
+    # These expire like every key, and an idle month must not look like a loss.
+    keys = database.keys
+    topic_ids = [keys.topic_id + topic for topic in state.settings.all_topics]
+    for key in (keys.owner, keys.marker, keys.changes, *topic_ids):
+        await database.call("write", "PEXPIRE", key, database.retention_ms)
