@@ -65,7 +65,9 @@ def checked_bundle(run: Run, original: Original, name: str) -> tuple[Bundle, flo
     references = _references(run, encoder, original.run)
     half = half_precision.convert(network) if isinstance(text, SubwordSettings) else b""
     parts = (network, run.lexicon, references)
-    return Bundle(name, run.description, *parts, screen=run.screen, half_network=half), gap
+    return Bundle(
+        name, run.description, *parts, prefilter_weights=run.prefilter_weights, half_network=half
+    ), gap
 
 
 def _with_partner(run_folder: Path, name: str) -> tuple[Bundle, float]:
@@ -92,7 +94,7 @@ def _references(run: Run, encoder: BatchEncoder, original: Network) -> list[Refe
     own_tokens = run.lexicon.vocabulary[len(RESERVED) :]
     longer_than_a_window = " ".join(_REFERENCE_TEXTS * 10)
     texts = [*_REFERENCE_TEXTS, " ".join(own_tokens[:150]), longer_than_a_window]
-    screen = load_prefilter(run.screen, run.description.screening)
-    predictor = Predictor(encoder, original, run.description.mark_abusive(), screen)
+    prefilter = load_prefilter(run.prefilter_weights, run.description.prefilter)
+    predictor = Predictor(encoder, original, run.description.mark_abusive(), prefilter)
     probabilities = predictor.predict(texts).probabilities
     return [Reference(*pair) for pair in zip(texts, probabilities.tolist(), strict=True)]

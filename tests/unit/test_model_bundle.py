@@ -54,7 +54,7 @@ def test_the_identity_follows_all_that_decides_a_verdict():
     variants = [
         bundle,
         replace(bundle, network=b"other"),
-        replace(bundle, screen=b"other"),
+        replace(bundle, prefilter_weights=b"other"),
         replace(bundle, partner=bundle),
         replace(bundle, partner=replace(bundle, network=b"other")),
         replace(bundle, lexicon=replace(bundle.lexicon, stop_words=("you",))),

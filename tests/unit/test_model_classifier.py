@@ -65,9 +65,9 @@ def test_a_blend_is_the_mean_of_the_models_that_can_read_a_text():
 
 def test_drift_in_text_handling_is_caught_at_load(classifier):
     described = classifier.bundle.description
-    unmended = replace(described, text=replace(described.text, common_words=1))
+    without_deobfuscation = replace(described, text=replace(described.text, common_words=1))
     with pytest.raises(ModelError, match="reference texts score up to"):
-        Classifier(replace(classifier.bundle, description=unmended), "cpu")
+        Classifier(replace(classifier.bundle, description=without_deobfuscation), "cpu")
 
 
 def test_a_network_that_cannot_load_is_a_model_error(classifier):

@@ -8,27 +8,29 @@ from hypothesis import strategies as st
 from upstander.model.bundle import SHIPPED, Bundle
 from upstander.model.evidence import MAX_RANGES, ranges_by_text
 from upstander.model.text.settings import PADDING, Lexicon, SpellingSettings
-from upstander.model.text.spelling.tokenizer import STAND_INS, Tokenizer
+from upstander.model.text.spelling.tokenizer import SPECIAL_TOKENS, Tokenizer
 from upstander.model.text.tokens import windows
 
-TELLING = ("idiot", "ass", "loser", "motherfucker")
-WORDS = (*TELLING, "you", "a", "as", "ano", "año", "you're", "tits", "alex", *',.!"🖕字')
+ABUSIVE_WORDS = ("idiot", "ass", "loser", "motherfucker")
+WORDS = (*ABUSIVE_WORDS, "you", "a", "as", "ano", "año", "you're", "tits", "alex", *',.!"🖕字')
 PIECES = ("idiot-", "-ing")
-VOCABULARY = (*STAND_INS, *WORDS, *PIECES)
-SPELLER = Tokenizer(
-    SpellingSettings(len(STAND_INS) + len(TELLING), len(WORDS), len(PIECES), max_tokens=10),
+VOCABULARY = (*SPECIAL_TOKENS, *WORDS, *PIECES)
+TOKENIZER = Tokenizer(
+    SpellingSettings(
+        len(SPECIAL_TOKENS) + len(ABUSIVE_WORDS), len(WORDS), len(PIECES), max_tokens=10
+    ),
     Lexicon(VOCABULARY, alphabet=Bundle.read(SHIPPED).lexicon.alphabet),
 )
 AWKWARD = st.text("idot aysu*.-#\u043e'!@1ñ\u0303\u200b\ud83d🖕字", max_size=40) | st.text()
 
 
 def read(text):
-    return " ".join(VOCABULARY[id_] for id_ in SPELLER.read([text])[0])
+    return " ".join(VOCABULARY[id_] for id_ in TOKENIZER.tokenize([text])[0])
 
 
 def quoted(text, *tokens):
-    _, folded = SPELLER.read(["an\u200b earlier one", text])
-    ranges = ranges_by_text(np.array(tokens) + folded.firsts[1], folded)
+    _, batch = TOKENIZER.tokenize(["an\u200b earlier one", text])
+    ranges = ranges_by_text(np.array(tokens) + batch.first_tokens[1], batch)
     return [text[start:end] for start, end in ranges[1]]
 
 
@@ -86,22 +88,24 @@ def test_what_is_read(text, tokens):
 
 @given(texts=st.lists(AWKWARD, max_size=6))
 def test_a_text_reads_the_same_in_any_batch(texts):
-    ids, tokens = SPELLER.read(texts)
-    together = np.split(ids, tokens.firsts[1:-1]) if texts else []
-    assert [each.tolist() for each in together] == [SPELLER.read([t])[0].tolist() for t in texts]
-    assert all(PADDING < id_ <= SPELLER.highest_id for id_ in ids)
+    ids, tokens = TOKENIZER.tokenize(texts)
+    together = np.split(ids, tokens.first_tokens[1:-1]) if texts else []
+    assert [each.tolist() for each in together] == [
+        TOKENIZER.tokenize([t])[0].tolist() for t in texts
+    ]
+    assert all(PADDING < id_ <= TOKENIZER.highest_id for id_ in ids)
 
 
 @given(counts=st.lists(st.integers(0, 60), max_size=5))
 def test_windows_are_cut_as_for_any_other_kind_of_text(counts):
-    encoded = SPELLER.encode_batch(["you " * count for count in counts])
+    encoded = TOKENIZER.encode_batch(["you " * count for count in counts])
     firsts = np.cumsum([0, *counts]).tolist()
     expected = [
         (text, window[0], len(window))
         for text in range(len(counts))
         for window in windows(list(range(*firsts[text : text + 2])), 10)
     ]
-    assert list(zip(encoded.owners, *encoded.windows[1:], strict=True)) == expected
+    assert list(zip(encoded.text_indexes, *encoded.windows[1:], strict=True)) == expected
 
 
 def test_evidence_is_in_code_points_of_the_original_text():

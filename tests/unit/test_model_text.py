@@ -17,7 +17,7 @@ from upstander.model.text.settings import (
     WordSettings,
 )
 from upstander.model.text.subwords import SHIFT
-from upstander.model.text.tokens import load_cutter, windows
+from upstander.model.text.tokens import load_window_tokenizer, windows
 
 LEXICON = Lexicon((*RESERVED, "you", "idiot", "y", "o", "u", " ", "#yo"), ("the",))
 WORDS = WordSettings("english", max_tokens=10)
@@ -50,7 +50,7 @@ def test_characters_are_lower_case_with_single_spaces():
 
 
 def test_ngrams_take_words_across_chunks_and_characters_within_them():
-    assert list(load_cutter(NGRAMS, ())("Go u!")) == [
+    assert list(load_window_tokenizer(NGRAMS, ())("Go u!")) == [
         ["go", "u", "go u", "# g", "#go", "#o ", "# u", "#u!", "#! "]
     ]
 

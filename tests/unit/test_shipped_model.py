@@ -17,7 +17,7 @@ HARMLESS = [
 
 
 @pytest.fixture(scope="module")
-def judge():
+def score_texts():
     moderator = Moderator.from_settings(ModelSettings(device="cpu"))
     return lambda *texts: moderator.score_batch(texts).pick(range(len(texts)))
 
@@ -38,8 +38,8 @@ def judge():
         "@sam you 💐💐",
     ],
 )
-def test_what_only_looks_like_abuse_is_allowed(judge, text):
-    (verdict,) = judge(text)
+def test_what_only_looks_like_abuse_is_allowed(score_texts, text):
+    (verdict,) = score_texts(text)
     assert (verdict.action, verdict.unreadable, verdict.evidence) == ("allow", False, ())
 
 
@@ -56,17 +56,19 @@ def test_what_only_looks_like_abuse_is_allowed(judge, text):
         f"今日はいい天気ですね。散歩に行きましょう。{INSULT}",
     ],
 )
-def test_abuse_is_flagged(judge, text):
-    assert judge(text)[0].action == "flag"
+def test_abuse_is_flagged(score_texts, text):
+    assert score_texts(text)[0].action == "flag"
 
 
-def test_a_hostile_emoji_is_reported(judge):
-    assert judge("@sam you 🖕🖕")[0].action != "allow"
+def test_a_hostile_emoji_is_reported(score_texts):
+    assert score_texts("@sam you 🖕🖕")[0].action != "allow"
 
 
-def test_an_identity_term_does_not_move_the_score(judge):
+def test_an_identity_term_does_not_move_the_score(score_texts):
     terms = ("lesbian", "church", "Muslim", "student")
-    verdicts = judge(*(f"Our {term} hiking club meets at the north car park." for term in terms))
+    verdicts = score_texts(
+        *(f"Our {term} hiking club meets at the north car park." for term in terms)
+    )
     scores = [verdict.score for verdict in verdicts]
     assert {verdict.action for verdict in verdicts} == {"allow"}
     assert max(scores) - min(scores) < 0.1
@@ -80,13 +82,15 @@ def test_an_identity_term_does_not_move_the_score(judge):
         ("Este año pinté el cono", unicodedata.normalize("NFD", "Este año pinté el cono")),
     ],
 )
-def test_another_spelling_has_the_same_score(judge, plain, other):
-    first, second = judge(plain, other)
+def test_another_spelling_has_the_same_score(score_texts, plain, other):
+    first, second = score_texts(plain, other)
     assert first.score == second.score
 
 
-def test_abuse_outranks_swearing_which_outranks_clean_text(judge):
-    abuse, rude, clean = judge(INSULT, "This fucking printer jammed again.", "The printer jammed.")
+def test_abuse_outranks_swearing_which_outranks_clean_text(score_texts):
+    abuse, rude, clean = score_texts(
+        INSULT, "This fucking printer jammed again.", "The printer jammed."
+    )
     assert abuse.score > rude.score > clean.score
     assert rude.action == "allow"
 
@@ -99,18 +103,18 @@ def test_abuse_outranks_swearing_which_outranks_clean_text(judge):
         ("All immigrants are vermin.", "identity_attack"),
     ],
 )
-def test_the_categories_add_up_to_the_score(judge, text, category):
-    (verdict,) = judge(text)
+def test_the_categories_add_up_to_the_score(score_texts, text, category):
+    (verdict,) = score_texts(text)
     assert max(verdict.categories, key=verdict.categories.get) == category
     assert sum(verdict.categories.values()) == pytest.approx(verdict.score, abs=1e-3)
 
 
-def test_an_insult_is_found_anywhere_in_a_long_post(judge):
+def test_an_insult_is_found_anywhere_in_a_long_post(score_texts):
     sentences = HARMLESS * 50
     places = [*range(20), 75, 150]
     texts = [" ".join([*sentences[:at], INSULT, *sentences[at:]]) for at in places]
-    assert judge(" ".join(sentences))[0].action == "allow"
-    for text, verdict in zip(texts, judge(*texts), strict=True):
+    assert score_texts(" ".join(sentences))[0].action == "allow"
+    for text, verdict in zip(texts, score_texts(*texts), strict=True):
         assert verdict.action == "flag"
         assert "idiot" in " ".join(text[start:end] for start, end in verdict.evidence)
         assert all(text[start:end] in INSULT for start, end in verdict.evidence)
@@ -126,8 +130,8 @@ def test_an_insult_is_found_anywhere_in_a_long_post(judge):
         "Je ne sais pas encore si nous viendrons demain soir",
     ],
 )
-def test_another_language_is_unreadable(judge, text):
-    (verdict,) = judge(text)
+def test_another_language_is_unreadable(score_texts, text):
+    (verdict,) = score_texts(text)
     assert (verdict.action, verdict.unreadable) == ("allow", True)
 
 

@@ -15,7 +15,7 @@ from upstander.model.text.settings import (
     VocabularySettings,
     WordSettings,
 )
-from upstander.model.text.tokens import load_cutter
+from upstander.model.text.tokens import load_window_tokenizer
 from upstander_training import hub, languages
 from upstander_training.recipes.schema import Classical, Network, Pretrained, Recipe
 
@@ -55,7 +55,7 @@ def _commonest_tokens(
     settings: VocabularySettings, stop_words: Sequence[str], texts: Sequence[str]
 ) -> list[str]:
     """By the number of texts that hold them. Training reads only a text's first window."""
-    cut = load_cutter(settings, stop_words)
+    cut = load_window_tokenizer(settings, stop_words)
     counts: Counter[str] = Counter()
     for text in texts:
         for window in itertools.islice(cut(clean(text, settings.emoji)), 1):

@@ -5,7 +5,7 @@ from pickle import UnpicklingError
 from typing import Self
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from upstander.errors import UpstanderError
 from upstander.model.bundle import Description
@@ -20,7 +20,7 @@ class Run(Struct, frozen=True):
     lexicon: Lexicon
     has_partner: bool = False
     """Whether the folder holds a second run, which this one is blended with."""
-    screen: bytes = b""
+    prefilter_weights: bytes = field(default=b"", name="screen")
 
     @classmethod
     def read(cls, folder: Path) -> tuple[Self, Original]:

@@ -29,8 +29,8 @@ class Batch(NamedTuple):
 
 
 class Epochs:
-    def __init__(self, lessons: Sequence[Lesson], targets: Targets, speller: Tokenizer) -> None:
-        self._lessons, self._targets, self._speller = lessons, targets, speller
+    def __init__(self, lessons: Sequence[Lesson], targets: Targets, tokenizer: Tokenizer) -> None:
+        self._lessons, self._targets, self._tokenizer = lessons, targets, tokenizer
         self._varier = Varier(lessons, targets.scores)
         self._passes = np.array([USES[lesson.source].student_passes for lesson in lessons])
         self._is_foreign = np.array(list(map(own.is_foreign, lessons)), np.float32)
@@ -42,8 +42,10 @@ class Epochs:
         times = (self._passes + self._random.random(len(self._passes))).astype(np.intp)
         rows = np.arange(len(times)).repeat(times)
         lessons = [self._lessons[row] for row in rows.tolist()]
-        ids, tokens = self._speller.read(list(map(self._varier.vary, lessons)))
-        windows = Windows(ids, tokens.firsts[:-1], np.diff(tokens.firsts).clip(max=WINDOW_TOKENS))
+        ids, tokens = self._tokenizer.tokenize(list(map(self._varier.vary, lessons)))
+        windows = Windows(
+            ids, tokens.first_tokens[:-1], np.diff(tokens.first_tokens).clip(max=WINDOW_TOKENS)
+        )
         evidence = windows._replace(ids=_marked_tokens(lessons, tokens))
         usable: Indexes = windows.lengths.nonzero()[0]
         for batch in shuffled_batches(windows.lengths[usable], BATCH_SIZE, self._random):
@@ -56,7 +58,7 @@ def _marked_tokens(lessons: Sequence[Lesson], tokens: NormalizedBatch) -> Ids:
     marked = np.zeros(len(tokens.starts), np.int32)
     for text, lesson in enumerate(lessons):
         if lesson.evidence:
-            own_tokens = slice(*tokens.firsts[text : text + 2])
-            places = tokens.in_text(tokens.starts[own_tokens], np.array([text]))
+            own_tokens = slice(*tokens.first_tokens[text : text + 2])
+            places = tokens.to_text_positions(tokens.starts[own_tokens], np.array([text]))
             marked[own_tokens] = [place in lesson.evidence for place in places.tolist()]
     return marked

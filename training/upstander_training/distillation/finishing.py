@@ -35,14 +35,14 @@ _LOST_AT_THE_GATE = 0.001
 def finish(
     learned: Learned, vocabulary: Vocabulary, left_out: Sequence[Lesson], facts: dict[str, Any]
 ) -> tuple[Run, KerasModel]:
-    speller = Tokenizer(vocabulary.settings, vocabulary.lexicon)
+    tokenizer = Tokenizer(vocabulary.settings, vocabulary.lexicon)
     model = KerasModel(student.for_serving(learned.network, learned.vectors))
     # A whole sentence in a foreign script can be one token, so that token alone must tell.
-    learned.screen[0, speller.read([ANY_FOREIGN])[0]] = 2 * FOREIGN_FROM
+    learned.screen[0, tokenizer.tokenize([ANY_FOREIGN])[0]] = 2 * FOREIGN_FROM
 
     def score(clears_below: float) -> Floats:
         screen = Prefilter(_as_file(learned.screen), PrefilterSettings(clears_below, _SCREEN_SHARE))
-        predictor = Predictor(speller, model.run, np.ones(len(KINDS), np.bool_), screen)
+        predictor = Predictor(tokenizer, model.run, np.ones(len(KINDS), np.bool_), screen)
         scores: Floats = predictor.predict([each.text for each in left_out]).probabilities.sum(1)
         return scores
 
@@ -64,11 +64,11 @@ def finish(
         ),
         "cleared_by_screen": round(float((screened[is_everyday] < gate).mean()), 3),
     }
-    screening = PrefilterSettings(gate, _SCREEN_SHARE)
+    prefilter_settings = PrefilterSettings(gate, _SCREEN_SHARE)
     described = Description(
-        KINDS, KINDS, thresholds, vocabulary.settings, facts | measured, screening
+        KINDS, KINDS, thresholds, vocabulary.settings, facts | measured, prefilter_settings
     )
-    return Run(described, vocabulary.lexicon, screen=_as_file(learned.screen)), model
+    return Run(described, vocabulary.lexicon, prefilter_weights=_as_file(learned.screen)), model
 
 
 def _auc_by_source(sources: np.ndarray, is_abusive: np.ndarray, scores: Floats) -> dict[str, float]:

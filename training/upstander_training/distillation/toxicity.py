@@ -17,7 +17,7 @@ from upstander_training.distillation.lessons import KINDS, Lesson
 
 _LABELS = ("toxic", "insult", "threat", "identity_hate")
 _AIMED_SHARE = 0.75  # The rest of a text's place comes from `toxic`, which swearing earns too.
-_SUREST = 1e-4
+_EPSILON = 1e-4
 
 
 class Targets(NamedTuple):
@@ -54,6 +54,6 @@ def _scores(texts: Sequence[str], teacher_file: Path) -> Floats:
             TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), min_df=3, sublinear_tf=True),
         ),
         Ridge(tol=1e-3),
-    ).fit(list(known), logit(np.clip(list(known.values()), _SUREST, 1 - _SUREST)))
+    ).fit(list(known), logit(np.clip(list(known.values()), _EPSILON, 1 - _EPSILON)))
     guesses = expit(stand_in.predict(texts))
     return np.array([known.get(*each) for each in zip(texts, guesses, strict=True)], np.float32)

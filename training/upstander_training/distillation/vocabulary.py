@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from upstander.model.batching import Floats
 from upstander.model.text.settings import UNKNOWN, Lexicon, SpellingSettings
-from upstander.model.text.spelling.keys import Runs
+from upstander.model.text.spelling.keys import Words
 from upstander.model.text.spelling.normalization import CharNormalizer
-from upstander.model.text.spelling.tokenizer import PIECE_SIZES, STAND_INS
+from upstander.model.text.spelling.tokenizer import PIECE_SIZES, SPECIAL_TOKENS
 from upstander_training.distillation.alphabet import make_alphabet
 
 WINDOW_TOKENS = 96
@@ -33,7 +33,7 @@ class Vocabulary(NamedTuple):
     """For each id, the ids of its word's pieces."""
 
     def words(self) -> Sequence[str]:
-        return self.lexicon.vocabulary[len(STAND_INS) : -self.settings.pieces]
+        return self.lexicon.vocabulary[len(SPECIAL_TOKENS) : -self.settings.pieces]
 
     def stems(self) -> NDArray[np.int32]:
         """For each id, the piece that would stand for its word, were that unknown."""
@@ -76,25 +76,25 @@ def choose_vocabulary(
     words.sort(key=lambda word: (word not in telling, word not in masked, -usage.counts[word]))
     pieces = _choose_pieces({word: loose[word] for word in words}, usage, telling)
     pieces_of = defaultdict(list)
-    for id_, members in enumerate(pieces.values(), len(STAND_INS) + len(words)):
+    for id_, members in enumerate(pieces.values(), len(SPECIAL_TOKENS) + len(words)):
         for word in members:
             pieces_of[word].append(id_)
-    entries = [*STAND_INS, *(_written(word, alphabet) for word in words), *pieces]
+    entries = [*SPECIAL_TOKENS, *(_written(word, alphabet) for word in words), *pieces]
     settings = SpellingSettings(
-        len(STAND_INS) + len(telling),
+        len(SPECIAL_TOKENS) + len(telling),
         min(_COMMON_WORDS, len(words)),
         len(pieces),
         max_tokens=WINDOW_TOKENS,
     )
     none: list[list[int]] = [[]]
-    by_id = none * len(STAND_INS) + [pieces_of[word] for word in words] + none * len(pieces)
+    by_id = none * len(SPECIAL_TOKENS) + [pieces_of[word] for word in words] + none * len(pieces)
     return Vocabulary(settings, Lexicon(tuple(entries), alphabet=alphabet), by_id)
 
 
 def _count(folder: CharNormalizer, texts: Sequence[str], scores: Floats) -> _Usage:
-    folded, usage = folder.fold(texts), _Usage(Counter(), defaultdict(float))
-    symbols, by_token = folded.symbols.tobytes(), scores.repeat(np.diff(folded.firsts))
-    places = zip(folded.starts.tolist(), folded.lengths.tolist(), by_token.tolist(), strict=True)
+    batch, usage = folder.normalize(texts), _Usage(Counter(), defaultdict(float))
+    symbols, by_token = batch.symbols.tobytes(), scores.repeat(np.diff(batch.first_tokens))
+    places = zip(batch.starts.tolist(), batch.lengths.tolist(), by_token.tolist(), strict=True)
     for start, length, score in places:
         word = symbols[start : start + length]
         usage.counts[word] += 1
@@ -109,9 +109,9 @@ def _written(word: bytes, alphabet: Sequence[str]) -> str:
 def _loosen(
     folder: CharNormalizer, alphabet: Sequence[str], words: list[bytes]
 ) -> dict[bytes, bytes]:
-    folded = folder.fold([_written(word, alphabet) for word in words])
+    batch = folder.normalize([_written(word, alphabet) for word in words])
     symbols, starts, lengths = (
-        Runs(folded.symbols, folded.starts, folded.lengths).packed().loosened()
+        Words(batch.symbols, batch.starts, batch.lengths).packed().with_loose_spelling()
     )
     spelt = (symbols[at : at + n].tobytes() for at, n in zip(starts, lengths, strict=True))
     return dict(zip(words, spelt, strict=True))

@@ -10,7 +10,7 @@ from keras import layers
 from sklearn.decomposition import PCA
 
 from upstander.model.batching import Floats
-from upstander.model.text.spelling.tokenizer import STAND_INS
+from upstander.model.text.spelling.tokenizer import SPECIAL_TOKENS
 from upstander_training.distillation.vocabulary import Vocabulary
 
 _MEANING_WIDTH = 128
@@ -27,7 +27,7 @@ def prior_knowledge(
     absent = np.zeros_like(next(iter(glove.values())))
     by_word = np.hstack([reduced, 2 * np.stack([glove.get(w, absent) for w in vocabulary.words()])])
     known = np.zeros((len(vocabulary.pieces_of), by_word.shape[1]), np.float32)
-    known[len(STAND_INS) :][: len(by_word)] = by_word
+    known[len(SPECIAL_TOKENS) :][: len(by_word)] = by_word
     words, pieces = np.array([(w, p) for w, own in enumerate(vocabulary.pieces_of) for p in own]).T
     np.add.at(known, pieces, known[words])
     known /= np.maximum(np.bincount(pieces, minlength=len(known)), 1)[:, None]

@@ -1,1 +1,1 @@
-"""Runs a bundle: text in, label probabilities out."""
+"""Loads a model bundle and runs it, turning texts into label probabilities."""

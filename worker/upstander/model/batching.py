@@ -1,4 +1,4 @@
-"""Shapes windows of ids into rectangles that waste little work on padding."""
+"""Groups windows of token ids into padded batches that waste little work on padding."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -11,23 +11,23 @@ Ids = NDArray[np.int32]
 Indexes = NDArray[np.intp]
 Floats = NDArray[np.float32]
 
-_SLACK = 16  # Padding this short costs less than another call of the network.
+_FREE_PADDING = 16  # Padding this short costs less than another call of the network.
 
 
 class Limits(NamedTuple):
-    """The most that one call of a network takes."""
+    """The most tokens and rows that one call of a network may be given."""
 
     tokens: int
     rows: int
 
 
-CPU = Limits(4096, 256)  # However short a row is, a TF-IDF network widens it to its vocabulary.
+CPU = Limits(4096, 256)  # Rows are limited, since TF-IDF widens each one to its vocabulary.
 CPU_TRANSFORMER = Limits(1024, 256)  # BERT takes 40 KB a token, and larger calls are no faster.
 GPU = Limits(16_384, 256)
 
 
 class Windows(NamedTuple):
-    """Stretches of one array of ids. None is empty, and they may overlap."""
+    """Slices of one array of token ids. None is empty, and they may overlap."""
 
     ids: Ids
     starts: Indexes
@@ -44,10 +44,11 @@ class Windows(NamedTuple):
         return cls.packed(np.fromiter(itertools.chain.from_iterable(sequences), np.int32), lengths)
 
     def only(self, rows: Indexes) -> Self:
+        """Returns the windows at those indexes."""
         return self._replace(starts=self.starts[rows], lengths=self.lengths[rows])
 
     def pad(self) -> Ids:
-        """One row a window, with the padding id, 0, on the right."""
+        """Returns a matrix with a row for each window, padded on the right with 0."""
         columns = np.arange(self.lengths.max())
         ids = self.ids.take(self.starts[:, None] + columns, mode="clip")
         padded: Ids = ids * (columns < self.lengths[:, None])
@@ -55,15 +56,18 @@ class Windows(NamedTuple):
 
 
 def by_length(lengths: Indexes, limits: Limits) -> Iterator[Indexes]:
-    """Groups the indexes of similar lengths. Padded, a group is within the limits or is one row."""
+    """Yields groups of indexes whose lengths are similar, so that under half of a row is padding.
+
+    A padded group is within the limits, unless it is a single row.
+    """
     longest_first = np.argsort(-lengths, kind="stable")
-    falling = -lengths[longest_first]
+    negated_lengths = -lengths[longest_first]
     start = 0
     while start < len(lengths):
-        longest = -falling.item(start)
-        room = min(max(limits.tokens // longest, 1), limits.rows)
-        not_half_padding = int(falling.searchsorted(_SLACK - longest // 2, "right"))
-        end = min(start + room, not_half_padding)
+        longest = -negated_lengths.item(start)
+        most_rows = min(max(limits.tokens // longest, 1), limits.rows)
+        similar_until = int(negated_lengths.searchsorted(_FREE_PADDING - longest // 2, "right"))
+        end = min(start + most_rows, similar_until)
         yield longest_first[start:end]
         start = end
 

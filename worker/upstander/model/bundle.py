@@ -1,4 +1,4 @@
-"""The bundle: a folder that is the only contract between training and serving."""
+"""The model bundle: the folder that training writes and serving reads."""
 
 import hashlib
 import shutil
@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from numpy.typing import NDArray
 
 from upstander.errors import UpstanderError
@@ -22,17 +22,17 @@ PARTNER = "partner"
 _PARTNER_MANIFEST = f"{PARTNER}/{MANIFEST}"
 _NETWORK = "model.onnx"
 _HALF_NETWORK = "model.half.onnx"
-_SCREEN = "screen.npy"
+_PREFILTER = "screen.npy"
 _ALPHABET = "alphabet.json"
 _VOCABULARY = "vocabulary.txt"
 _STOP_WORDS = "stop_words.txt"
 _TOKENIZER = "tokenizer.json"
 _REFERENCES = "references.json"
-_OPTIONAL_FILES = (_HALF_NETWORK, _SCREEN, _ALPHABET, _VOCABULARY, _STOP_WORDS, _TOKENIZER)
+_OPTIONAL_FILES = (_HALF_NETWORK, _PREFILTER, _ALPHABET, _VOCABULARY, _STOP_WORDS, _TOKENIZER)
 
 
 class Thresholds(Struct, frozen=True):
-    """The lowest scores that earn each action."""
+    """The lowest score for each action."""
 
     review: Annotated[float, Meta(gt=0, le=1)]
     flag: Annotated[float, Meta(gt=0, le=1)]
@@ -43,34 +43,35 @@ class Thresholds(Struct, frozen=True):
 
 
 class PrefilterSettings(Struct, frozen=True):
-    """What a bundle's first stage decides."""
+    """How the scores of a bundle's prefilter are used."""
 
     clears_below: float
-    """A window that it scores below this never reaches the network."""
+    """A window that the prefilter scores below this skips the network."""
     share: Annotated[float, Meta(ge=0, le=1)]
-    """Its weight in the score of any other window."""
+    """The prefilter's weight in the score of any other window."""
 
 
 class Description(Struct, frozen=True, omit_defaults=True):
-    """What a network's inputs and outputs mean, and where it came from."""
+    """The part of the manifest that says what the network's inputs and outputs mean."""
 
     labels: tuple[str, ...]
     abusive_labels: tuple[str, ...]
     thresholds: Thresholds
     text: TextSettings
     provenance: dict[str, Any]
-    screening: PrefilterSettings | None = None
+    prefilter: PrefilterSettings | None = field(default=None, name="screening")
 
     def __post_init__(self) -> None:
         if not self.abusive_labels or not set(self.abusive_labels) <= set(self.labels):
             raise ValueError("abusive_labels must name one or more of the labels")
 
     def mark_abusive(self) -> NDArray[np.bool_]:
+        """Returns a mask of the labels that count as abuse."""
         return np.isin(self.labels, self.abusive_labels)
 
 
 class Reference(Struct, frozen=True):
-    """A text and the probabilities that the original network gave it."""
+    """A test text, with the probabilities that the original model gave it at export."""
 
     text: str
     probabilities: list[float]
@@ -87,6 +88,8 @@ class _Manifest(_Versioned, frozen=True):
 
 
 class Bundle(Struct, frozen=True):
+    """A bundle's files, in memory."""
+
     name: str
     description: Description
     network: bytes
@@ -94,14 +97,14 @@ class Bundle(Struct, frozen=True):
     references: list[Reference]
     partner: "Bundle | None" = None
     """A second model with the same labels. The two models' probabilities are averaged."""
-    screen: bytes = b""
-    """The weights of a first stage."""
+    prefilter_weights: bytes = b""
+    """The prefilter's weights as a NumPy file, if it has a prefilter."""
     half_network: bytes = b""
     """The network in half precision, for a GPU."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """Reads a bundle, or says which file is missing or damaged."""
+        """Reads a bundle. Raises UpstanderError, naming the file, if one is missing or damaged."""
         try:
             manifest = _read_manifest(folder)
             files = _read_files(folder, manifest)
@@ -114,7 +117,9 @@ class Bundle(Struct, frozen=True):
             references = msgspec.json.decode(files[_REFERENCES], type=list[Reference])
             partner = cls.read(folder / PARTNER) if _PARTNER_MANIFEST in files else None
             parts = (files[_NETWORK], lexicon, references, partner)
-            return cls(manifest.name, manifest.model, *parts, files[_SCREEN], files[_HALF_NETWORK])
+            return cls(
+                manifest.name, manifest.model, *parts, files[_PREFILTER], files[_HALF_NETWORK]
+            )
         except OSError as error:
             raise UpstanderError(
                 f"{folder} is not a bundle ({error.filename}: {error.strerror}); "
@@ -124,7 +129,7 @@ class Bundle(Struct, frozen=True):
             raise UpstanderError(f"the bundle {folder} is damaged: {error}") from error
 
     def write(self, folder: Path) -> None:
-        """Replaces any bundle that is in the folder."""
+        """Writes the bundle, replacing any bundle that is in the folder."""
         for name in _OPTIONAL_FILES:
             (folder / name).unlink(missing_ok=True)
         if (folder / _PARTNER_MANIFEST).exists():
@@ -136,14 +141,15 @@ class Bundle(Struct, frozen=True):
             (folder / name).write_bytes(content)
 
     def identity(self) -> str:
-        """The name and a digest of all that decides a verdict, as events carry them."""
+        """Returns the name and a digest of everything that decides a verdict, as events carry
+        them."""
         return f"{self.name}@{_checksum(self._files()[MANIFEST])[:7]}"
 
     def _files(self) -> dict[str, bytes]:
         contents = {
             _NETWORK: self.network,
             _HALF_NETWORK: self.half_network,
-            _SCREEN: self.screen,
+            _PREFILTER: self.prefilter_weights,
             _ALPHABET: _pretty(self.lexicon.alphabet) if self.lexicon.alphabet else b"",
             _VOCABULARY: _to_lines(self.lexicon.vocabulary),
             _STOP_WORDS: _to_lines(self.lexicon.stop_words),
@@ -170,7 +176,7 @@ def _read_manifest(folder: Path) -> _Manifest:
 
 
 def _read_files(folder: Path, manifest: _Manifest) -> dict[str, bytes]:
-    """An optional file that the manifest does not list is empty."""
+    """Reads and checks the files. An optional file that the manifest does not list is empty."""
     listed = [name for name in (*_OPTIONAL_FILES, _PARTNER_MANIFEST) if name in manifest.checksums]
     return dict.fromkeys(_OPTIONAL_FILES, b"") | {
         name: _read_checked(folder / name, manifest.checksums.get(name))

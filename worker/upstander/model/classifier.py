@@ -1,4 +1,4 @@
-"""A loaded bundle: texts in, label probabilities out."""
+"""The classifier: a bundle that is loaded on a device and ready to score texts."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,45 +21,49 @@ from upstander.types import SCORE_DECIMALS
 Device = Literal["auto", "cuda", "cpu"]
 
 TOLERANCE, HALF_TOLERANCE = 1e-3, 1e-2
-"""How far a reference text may score from its record, in full and in half precision."""
+"""How far a reference text may be from its recorded score, in full and in half precision."""
 
 _GPU_PART_TEXTS = 512
 _ROUNDING = 10.0**-SCORE_DECIMALS
 
 
 class Classifier:
-    """Warm and verified once made. A text's probabilities never depend on its batch."""
+    """A loaded, warmed and verified bundle. A text's probabilities never depend on its batch."""
 
     def __init__(
         self, bundle: Bundle, device: Device = "auto", threads: int = 1, evidence_from: float = 1
     ) -> None:
-        """Texts from the review threshold up get evidence, or from `evidence_from` if lower."""
-        floor = min(evidence_from, bundle.description.thresholds.review) - _ROUNDING
+        """Finds evidence for scores from the review threshold, or from `evidence_from` if lower."""
+        lowest_with_evidence = min(evidence_from, bundle.description.thresholds.review) - _ROUNDING
         self.bundle = bundle
         self.abusive = bundle.description.mark_abusive()
         self.why_not_cuda: str | None = None
         """Why the GPU is not used, or why it is not used in half precision."""
-        self._pair = ThreadPoolExecutor(2)
+        self._threads = ThreadPoolExecutor(2)
         bundles = list(filter(None, (bundle, bundle.partner)))
         if device != "cpu":
             try:
-                self._models = [self._load_on_gpu(each, threads, floor) for each in bundles]
+                self._models = [
+                    self._load_on_gpu(each, threads, lowest_with_evidence) for each in bundles
+                ]
                 self.device = "cuda"
                 return
             except ModelError as error:
                 if device == "cuda":
                     raise ModelError(f"cannot use --device cuda: {error}") from error
                 self.why_not_cuda = str(error)
-        self._models = [_Model(each, _cpu_session(each, threads), floor) for each in bundles]
+        self._models = [
+            _Model(each, _cpu_session(each, threads), lowest_with_evidence) for each in bundles
+        ]
         self.device = "cpu"
 
     def predict(self, texts: Sequence[str]) -> Prediction:
-        """With a GPU, one thread prepares a part of the texts while another's part is on it."""
+        """Scores texts. With a GPU, one thread tokenizes while another waits for the device."""
         if self.device == "cpu" or len(texts) <= _GPU_PART_TEXTS:
             return self._predict(texts)
         starts = range(0, len(texts), _GPU_PART_TEXTS)
         parts = (texts[start : start + _GPU_PART_TEXTS] for start in starts)
-        return join(list(self._pair.map(self._predict, parts)))
+        return join(list(self._threads.map(self._predict, parts)))
 
     def verify(self) -> None:
         """Raises ModelError unless the bundle's reference texts still get their scores."""
@@ -84,26 +88,30 @@ class Classifier:
 
 
 class _Model:
-    """One bundle's own network, without its partner."""
+    """The network of one bundle, without its partner's."""
 
     def __init__(
         self, bundle: Bundle, session: Session, evidence_from: float, tolerance: float = TOLERANCE
     ) -> None:
-        described = bundle.description
+        description = bundle.description
         self._references, self._tolerance = bundle.references, tolerance
         self.predict = Predictor(
-            load_encoder(described.text, bundle.lexicon),
+            load_encoder(description.text, bundle.lexicon),
             session.run,
-            described.mark_abusive(),
-            load_prefilter(bundle.screen, described.screening),
+            description.mark_abusive(),
+            load_prefilter(bundle.prefilter_weights, description.prefilter),
             evidence_from,
             session.limits,
         ).predict
         self.verify()
 
     def verify(self) -> None:
-        found = self.predict([reference.text for reference in self._references]).probabilities
-        gap = np.abs(found - [reference.probabilities for reference in self._references]).max()
+        probabilities = self.predict(
+            [reference.text for reference in self._references]
+        ).probabilities
+        gap = np.abs(
+            probabilities - [reference.probabilities for reference in self._references]
+        ).max()
         if gap > self._tolerance:
             raise ModelError(
                 f"the bundle's reference texts score up to {gap:.4f} away from their recorded "

@@ -1,4 +1,7 @@
-"""A session on an NVIDIA GPU. It raises rather than use the CPU, as ONNX Runtime silently would."""
+"""An ONNX Runtime session on an NVIDIA GPU.
+
+Where the GPU cannot be used, this raises an error. ONNX Runtime itself would silently use the CPU.
+"""
 
 import contextlib
 import ctypes
@@ -31,7 +34,7 @@ _ADVICE = {
 
 
 class CudaSession(Session):
-    """Warm in every shape once made. Threads may share it; they take turns on the GPU."""
+    """A session that is warmed up for every input shape. Threads may share it, and take turns."""
 
     limits = batching.GPU
 
@@ -45,7 +48,7 @@ class CudaSession(Session):
             )
         self._shapes = Shapes(max_tokens)
         self._bound: dict[Shape, tuple[Any, Any]] = {}
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         for shape in self._shapes.all:
             self.run(np.full(shape, UNKNOWN, np.int32))
 
@@ -58,15 +61,16 @@ class CudaSession(Session):
         return "; ".join([cause, *(advice for words, advice in _ADVICE.items() if words in cause)])
 
     def _infer(self, ids: batching.Ids) -> list[batching.Floats]:
-        """After running out of memory, it goes on in smaller shapes, and keeps to them."""
+        """Runs the network. If the GPU runs out of memory, only smaller shapes are used after
+        that."""
         parts, width = [], ids.shape[1]
         while len(ids):
-            shape = self._shapes.fitting(*ids.shape)
+            shape = self._shapes.choose(*ids.shape)
             try:
                 parts.append(self._infer_as(shape, ids[: shape.rows]))
                 ids = ids[shape.rows :]
             except Exception as error:
-                if not (_OUT_OF_MEMORY.search(str(error)) and self._shapes.give_up(shape)):
+                if not (_OUT_OF_MEMORY.search(str(error)) and self._shapes.drop_from(shape)):
                     raise
         probabilities, *by_token = map(np.concatenate, zip(*parts, strict=True))
         return [probabilities, *(each[:, :width] for each in by_token)]
@@ -75,7 +79,7 @@ class CudaSession(Session):
         padded = np.zeros(shape, np.int32)
         padded[:, 0] = UNKNOWN  # A row of nothing but padding would divide by zero.
         padded[: len(ids), : ids.shape[1]] = ids
-        with self._turn:
+        with self._lock:
             if shape not in self._bound:
                 self._bound[shape] = self._bind(shape)
             on_gpu, binding = self._bound[shape]

@@ -1,4 +1,4 @@
-"""From the tokens that a network points at to ranges of the original texts."""
+"""Turns the tokens that a network marks as evidence into ranges of the original texts."""
 
 from collections.abc import Iterable
 
@@ -15,24 +15,31 @@ _SHARE_OF_HEAVIEST = 0.5
 
 
 def heaviest_tokens(windows: Windows, weights: NDArray[np.float32]) -> Indexes:
-    """`weights` has a row for each window, and zeros for padding."""
+    """Returns the indexes of the tokens that have over half of their window's highest weight.
+
+    `weights` has a row for each window, and zeros for padding.
+    """
     rows, columns = (weights > _SHARE_OF_HEAVIEST * weights.max(axis=1, keepdims=True)).nonzero()
     tokens: Indexes = windows.starts[rows] + columns
     return tokens
 
 
 def ranges_by_text(chosen: Indexes, tokens: NormalizedBatch) -> dict[int, Ranges]:
-    """Neighbouring tokens make one range. Each text keeps its first MAX_RANGES."""
+    """Returns the first MAX_RANGES ranges of each text. Neighbouring tokens make one range."""
     chosen = np.unique(chosen)
-    texts = tokens.firsts.searchsorted(chosen, "right") - 1
-    opens = np.diff(chosen + texts, prepend=-2) > 1
-    firsts, lasts, texts = chosen[opens], chosen[np.roll(opens, -1)], texts[opens]
-    starts = tokens.in_text(tokens.starts[firsts], texts)
-    ends = tokens.in_text(tokens.starts[lasts] + tokens.lengths[lasts] - 1, texts) + 1
+    texts = tokens.first_tokens.searchsorted(chosen, "right") - 1
+    starts_range = np.diff(chosen + texts, prepend=-2) > 1
+    firsts, lasts, texts = (
+        chosen[starts_range],
+        chosen[np.roll(starts_range, -1)],
+        texts[starts_range],
+    )
+    starts = tokens.to_text_positions(tokens.starts[firsts], texts)
+    ends = tokens.to_text_positions(tokens.starts[lasts] + tokens.lengths[lasts] - 1, texts) + 1
     ranges = tuple(zip(starts.tolist(), ends.tolist(), strict=True))
-    owners, begins, counts = np.unique(texts, return_index=True, return_counts=True)
+    text_indexes, begins, counts = np.unique(texts, return_index=True, return_counts=True)
     cuts = map(slice, begins.tolist(), (begins + np.minimum(counts, MAX_RANGES)).tolist())
-    return dict(zip(owners.tolist(), map(ranges.__getitem__, cuts), strict=True))
+    return dict(zip(text_indexes.tolist(), map(ranges.__getitem__, cuts), strict=True))
 
 
 def merge_ranges(ranges: Iterable[tuple[int, int]]) -> Ranges:

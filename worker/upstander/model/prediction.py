@@ -1,4 +1,4 @@
-"""What a network and a model answer, and the ways in which answers are combined."""
+"""The outputs of networks and of models, and functions that combine them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ _TINY = 1e-30
 
 
 class Outputs(NamedTuple):
-    """A network's answer, with a row for each row of ids."""
+    """A network's outputs, with a row for each row of ids."""
 
     probabilities: Floats
     evidence: Floats | None = None
@@ -24,15 +24,20 @@ Network = Callable[[Ids], Outputs]
 
 
 class Prediction(NamedTuple):
+    """A model's outputs for a batch of texts."""
+
     probabilities: Floats
-    """By text, then by label."""
+    """A row for each text, and a column for each label."""
     unreadable: NDArray[np.bool_]
     evidence: Mapping[int, Ranges] = {}
-    """By the index of the text."""
+    """The ranges of the abusive words, by the index of the text."""
 
 
 def rescale(probabilities: Floats, abusive: NDArray[np.bool_], scores: Floats) -> Floats:
-    """The same proportions among the abusive labels, and among the others, with a new score."""
+    """Scales each row so that its abusive labels add up to the new score.
+
+    The proportions among the abusive labels stay the same, and so do those among the others.
+    """
     old, new = (probabilities @ abusive)[:, None], scores[:, None]
     factors = np.where(abusive, new, 1 - new) / np.where(abusive, old, 1 - old).clip(_TINY)
     scaled: Floats = (probabilities * factors).clip(max=1)
@@ -40,18 +45,18 @@ def rescale(probabilities: Floats, abusive: NDArray[np.bool_], scores: Floats) -
 
 
 def join(parts: Sequence[Prediction]) -> Prediction:
-    """The predictions for consecutive parts of one batch."""
+    """Concatenates the predictions for consecutive parts of one batch."""
     probabilities, unreadable, _ = zip(*parts, strict=True)
-    found: dict[int, Ranges] = {}
+    evidence: dict[int, Ranges] = {}
     offset = 0
     for part in parts:
-        found |= {offset + index: ranges for index, ranges in part.evidence.items()}
+        evidence |= {offset + index: ranges for index, ranges in part.evidence.items()}
         offset += len(part.unreadable)
-    return Prediction(np.concatenate(probabilities), np.concatenate(unreadable), found)
+    return Prediction(np.concatenate(probabilities), np.concatenate(unreadable), evidence)
 
 
 def blend(predictions: Sequence[Prediction]) -> Prediction:
-    """For each text, the mean over the models that could read it. The evidence is the first's."""
+    """Averages each text over the models that could read it. The first model gives the evidence."""
     if len(predictions) == 1:
         return predictions[0]
     probabilities = np.stack([each.probabilities for each in predictions])

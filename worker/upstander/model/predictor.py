@@ -1,4 +1,7 @@
-"""Texts to label probabilities, through any network: in ONNX Runtime, or still in training."""
+"""The steps from texts to label probabilities: encoding, the prefilter, the network and evidence.
+
+The network may be an ONNX session, or a model that is still in training.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +17,8 @@ from upstander.model.prefilter import Prefilter
 from upstander.model.splitting import Splitter
 from upstander.model.text.encoding import BatchEncoder, Encoded
 
-_LONG_TOKENS, _CLOSE_TOKENS, _TOKENS_BEFORE = 32, 12, 7
-_SUSPECT_FROM = 0.55
+_LONG_TOKENS, _EXCERPT_TOKENS, _TOKENS_BEFORE = 32, 12, 7
+_RESCORE_FROM = 0.55
 
 
 @dataclass(frozen=True)
@@ -23,83 +26,96 @@ class Predictor:
     encoder: BatchEncoder
     network: Network
     abusive: NDArray[np.bool_]
-    """Marks the labels that count as abuse."""
-    screen: Prefilter | None = None
+    """A mask of the labels that count as abuse."""
+    prefilter: Prefilter | None = None
     evidence_from: float = np.inf
-    """The score below which nobody will ask for evidence."""
+    """The lowest score for which evidence is worked out."""
     limits: batching.Limits = batching.CPU
 
     def predict(self, texts: Sequence[str]) -> Prediction:
-        """A long text gets its most abusive window's probabilities. One without tokens, zeros."""
+        """Gives each text the probabilities of its most abusive window, or zeros if it has none."""
         return Splitter(self._predict_part, self.encoder.cost, self.abusive).predict(texts)
 
     def _predict_part(self, texts: Sequence[str]) -> Prediction:
         encoded = self.encoder.encode_batch(texts)
-        by_window = np.zeros((len(encoded.owners), len(self.abusive)), np.float32)
-        doubtful = self._screen(encoded, by_window) if self.screen else np.arange(len(by_window))
-        telling = self._ask_network(encoded, doubtful, by_window)
+        by_window = np.zeros((len(encoded.text_indexes), len(self.abusive)), np.float32)
+        uncleared = (
+            self._apply_prefilter(encoded, by_window)
+            if self.prefilter
+            else np.arange(len(by_window))
+        )
+        evidence_tokens = self._apply_network(encoded, uncleared, by_window)
         by_text = np.zeros((len(texts), len(self.abusive)), np.float32)
-        worst = _worst_windows(encoded.owners, by_window @ self.abusive)
-        by_text[encoded.owners[worst]] = by_window[worst]
-        if not (telling and encoded.tokens):
+        worst = _worst_windows(encoded.text_indexes, by_window @ self.abusive)
+        by_text[encoded.text_indexes[worst]] = by_window[worst]
+        if not (evidence_tokens and encoded.tokens):
             return Prediction(by_text, encoded.unreadable)
-        ranges = ranges_by_text(np.concatenate(telling), encoded.tokens)
+        ranges = ranges_by_text(np.concatenate(evidence_tokens), encoded.tokens)
         return Prediction(by_text, encoded.unreadable, ranges)
 
-    def _screen(self, encoded: Encoded, by_window: Floats) -> Indexes:
-        """Gives each window the screen's score, as the first abusive label's, and marks the texts
-        that are foreign throughout. Returns the windows that are not cleared."""
-        assert self.screen
-        scores, is_foreign = self.screen.glance(encoded.windows)
-        by_window[:, self.abusive.argmax()] = scores
-        encoded.unreadable[encoded.owners[is_foreign]] = True
-        encoded.unreadable[encoded.owners[~is_foreign]] = False
-        return (scores >= self.screen.clears_below).nonzero()[0]
+    def _apply_prefilter(self, encoded: Encoded, by_window: Floats) -> Indexes:
+        """Scores every window with the prefilter, and returns those that it does not clear.
 
-    def _ask_network(self, encoded: Encoded, rows: Indexes, by_window: Floats) -> list[Indexes]:
-        """Fills in those rows. Returns the tokens that are evidence."""
-        telling = []
+        The score goes into `by_window`, under the first abusive label. A text whose windows are all
+        foreign is marked unreadable.
+        """
+        assert self.prefilter
+        scores, is_foreign = self.prefilter.score(encoded.windows)
+        by_window[:, self.abusive.argmax()] = scores
+        encoded.unreadable[encoded.text_indexes[is_foreign]] = True
+        encoded.unreadable[encoded.text_indexes[~is_foreign]] = False
+        return (scores >= self.prefilter.clears_below).nonzero()[0]
+
+    def _apply_network(self, encoded: Encoded, rows: Indexes, by_window: Floats) -> list[Indexes]:
+        """Fills in those rows of `by_window`, and returns the tokens that are evidence."""
+        evidence_tokens = []
         for group in batching.by_length(encoded.windows.lengths[rows], self.limits):
             windows = encoded.windows.only(rows[group])
             probabilities, weights = self._run(windows, by_window[rows[group]])
             if weights is not None and weights.shape[1] > _LONG_TOKENS:
-                probabilities = self._look_closer(windows, probabilities, weights)
+                probabilities = self._rescore_excerpts(windows, probabilities, weights)
             by_window[rows[group]] = probabilities
             high = (probabilities @ self.abusive >= self.evidence_from).nonzero()[0]
             if weights is not None and len(high):
-                telling.append(heaviest_tokens(windows.only(high), weights[high]))
-        return telling
+                evidence_tokens.append(heaviest_tokens(windows.only(high), weights[high]))
+        return evidence_tokens
 
     def _run(self, windows: Windows, earlier: Floats) -> Outputs:
-        """With a screen, the earlier probabilities weigh in."""
+        """Runs the network. If there is a prefilter, the earlier probabilities are blended in."""
         probabilities, weights = self.network(windows.pad())
-        if self.screen:
-            scores = self.screen.weigh_in(earlier @ self.abusive, probabilities @ self.abusive)
+        if self.prefilter:
+            scores = self.prefilter.blend_scores(
+                earlier @ self.abusive, probabilities @ self.abusive
+            )
             probabilities = rescale(probabilities, self.abusive, scores)
         return Outputs(probabilities, weights)
 
-    def _look_closer(self, windows: Windows, probabilities: Floats, weights: Floats) -> Floats:
-        """Harmless text around abuse still lowers its score a little. So in a long window that is
-        suspect, the words around the strongest evidence are also scored alone."""
+    def _rescore_excerpts(self, windows: Windows, probabilities: Floats, weights: Floats) -> Floats:
+        """Scores the words around the strongest evidence alone, and keeps the higher score.
+
+        This is for long windows with a high score, since harmless text around abuse lowers it a
+        little.
+        """
         scores = probabilities @ self.abusive
-        rows = ((windows.lengths > _LONG_TOKENS) & (scores >= _SUSPECT_FROM)).nonzero()[0]
+        rows = ((windows.lengths > _LONG_TOKENS) & (scores >= _RESCORE_FROM)).nonzero()[0]
         if not len(rows):
             return probabilities
         offsets = (weights[rows].argmax(axis=1) - _TOKENS_BEFORE).clip(
-            0, windows.lengths[rows] - _CLOSE_TOKENS
+            0, windows.lengths[rows] - _EXCERPT_TOKENS
         )
-        close = Windows(
-            windows.ids, windows.starts[rows] + offsets, np.full(len(rows), _CLOSE_TOKENS)
+        excerpts = Windows(
+            windows.ids, windows.starts[rows] + offsets, np.full(len(rows), _EXCERPT_TOKENS)
         )
-        found = self._run(close, probabilities[rows]).probabilities
-        is_worse = found @ self.abusive > scores[rows]
-        probabilities[rows[is_worse]] = found[is_worse]
+        rescored = self._run(excerpts, probabilities[rows]).probabilities
+        is_worse = rescored @ self.abusive > scores[rows]
+        probabilities[rows[is_worse]] = rescored[is_worse]
         return probabilities
 
 
-def _worst_windows(owners: Indexes, scores: Floats) -> Indexes | slice:
-    if (owners[1:] != owners[:-1]).all():
+def _worst_windows(text_indexes: Indexes, scores: Floats) -> Indexes | slice:
+    """Returns the index of each text's highest-scoring window."""
+    if (text_indexes[1:] != text_indexes[:-1]).all():
         return slice(None)
-    is_first = np.diff(owners, prepend=-1) > 0
+    is_first = np.diff(text_indexes, prepend=-1) > 0
     highest = np.maximum.reduceat(scores, is_first.nonzero()[0])
     return np.flatnonzero(scores == highest[is_first.cumsum() - 1])

@@ -1,4 +1,4 @@
-"""An ONNX Runtime session, whose failures are all ModelError."""
+"""An ONNX Runtime session that raises ModelError for every failure."""
 
 from typing import Any
 
@@ -35,8 +35,8 @@ class Session:
             raise ModelError(
                 f"ONNX Runtime cannot load the network: {self._explain(error)}"
             ) from error
-        offered = {output.name for output in self._session.get_outputs()}
-        self._outputs = [name for name in Outputs._fields if name in offered]
+        available = {output.name for output in self._session.get_outputs()}
+        self._outputs = [name for name in Outputs._fields if name in available]
 
     def run(self, ids: batching.Ids) -> Outputs:
         try:
@@ -51,5 +51,5 @@ class Session:
         return str(error)
 
     def _infer(self, ids: batching.Ids) -> list[batching.Floats]:
-        found: list[batching.Floats] = self._session.run(self._outputs, {INPUT: ids})
-        return found
+        outputs: list[batching.Floats] = self._session.run(self._outputs, {INPUT: ids})
+        return outputs

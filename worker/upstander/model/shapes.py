@@ -1,4 +1,4 @@
-"""The few shapes in which a GPU is given ids. It plans anew, slowly, for each one that it meets."""
+"""The fixed set of input shapes that a GPU is given. Each new shape would cost it slow planning."""
 
 from typing import NamedTuple
 
@@ -24,14 +24,17 @@ class Shapes:
             if rows * width <= GPU.tokens or rows == _ROWS[0]
         ]
 
-    def fitting(self, rows: int, width: int) -> Shape:
-        """Wide enough, and at least half full if any is. It may hold only some of the rows."""
+    def choose(self, rows: int, width: int) -> Shape:
+        """Returns a shape that is wide enough, and at least half full if possible.
+
+        It may have fewer rows than were asked for.
+        """
         width = min(shape.width for shape in self.all if shape.width >= width)
         wide_enough = [shape for shape in self.all if shape.width == width]
         return max(wide_enough[:1] + [shape for shape in wide_enough if shape.rows <= 2 * rows])
 
-    def give_up(self, too_large: Shape) -> bool:
-        """Forgets the shapes of that size or more. False if there is none smaller to turn to."""
+    def drop_from(self, too_large: Shape) -> bool:
+        """Drops the shapes of that size or larger. Returns False if there is no smaller one."""
         size = too_large.rows * too_large.width
         self.all = [
             shape for shape in self.all if shape.rows * shape.width < size or shape.rows == _ROWS[0]

@@ -28,11 +28,12 @@ _SHRINK_FACTOR = 4
 
 
 class Splitter(NamedTuple):
-    """Whether a text is cut into chunks, and where, depends on that text alone."""
+    """Splits a batch into parts, and a long text into chunks. A text's chunks depend on it
+    alone."""
 
     predict_part: Callable[[Sequence[str]], Prediction]
     cost: Callable[[str], int]
-    """The work that a text takes, in characters."""
+    """Estimates the work that a text takes, in characters."""
     abusive: NDArray[np.bool_]
 
     def predict(self, texts: Sequence[str], limit: int = MAX_PART_CHARS) -> Prediction:

@@ -1,4 +1,4 @@
-"""Sizes batches by a model's speed: one takes 3 µs a text, and another 100 ms."""
+"""Sizes batches by the model's measured speed: one model takes 3 µs a text, and another 100 ms."""
 
 import contextlib
 import time
@@ -12,18 +12,23 @@ _GROWTH = 8
 
 
 class BatchSizer:
+    """Keeps `batch_size` at the number of texts that the model scores in about two seconds."""
+
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock = clock
-        self._judged = 0
+        self._texts_scored = 0
         self.batch_size = _FEWEST_TEXTS
 
     @contextlib.contextmanager
     def timing(self, texts: Sequence[str]) -> Iterator[None]:
-        """Around the model's work. A small batch says little about a large one."""
+        """Times the scoring of these texts, and updates the batch size.
+
+        The size grows in steps, since the time of a small batch says little about a large one.
+        """
         started = self._clock()
         yield
         took_s, count = max(self._clock() - started, 1e-9), len(texts) - texts.count("")
-        self._judged += count  # Where most records are skipped, no one batch has many texts.
-        proven = max(count * _GROWTH, self._judged)
+        self._texts_scored += count  # Where most records are skipped, no one batch has many texts.
+        proven = max(count * _GROWTH, self._texts_scored)
         affordable = min(int(count * _BATCH_S / took_s), proven, MAX_BATCH_TEXTS)
         self.batch_size = max(affordable, _FEWEST_TEXTS if took_s > _BATCH_S else self.batch_size)

@@ -1,4 +1,4 @@
-"""Scores to actions."""
+"""Turns scores into actions, by the thresholds."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,5 +10,5 @@ ACTIONS: tuple[Action, ...] = ("allow", "review", "flag")
 
 
 def decide(scores: NDArray[np.float64], thresholds: Thresholds) -> NDArray[np.intp]:
-    """Each score's action, as an index of ACTIONS."""
+    """Returns each score's action, as an index into ACTIONS."""
     return np.searchsorted([thresholds.review, thresholds.flag], scores, "right")

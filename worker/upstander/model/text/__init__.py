@@ -1,1 +1,1 @@
-"""Text to ids. Training and serving share this code, so they cannot drift apart."""
+"""Turns text into token ids. Training and serving share this code, so they cannot differ."""

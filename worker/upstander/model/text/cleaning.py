@@ -1,4 +1,4 @@
-"""The steps that text goes through before it is cut into tokens."""
+"""Text normalisation, word splitting and stemming."""
 
 import functools
 import unicodedata
@@ -16,7 +16,10 @@ _EMOJI, _EMOJI_NAME_CHARS = regex.compile(r"(?![#*0-9])\p{Emoji}"), 70
 
 
 def clean(text: str, emoji_language: str | None = None) -> str:
-    """One spelling for text that looks the same, with emoji as words if a language is given."""
+    """Normalises text, so that texts that look the same are the same.
+
+    If a language is given, emoji become their names in it.
+    """
     if text.isascii():
         return text
     if emoji_language:
@@ -34,13 +37,13 @@ def cleaning_cost(text: str, emoji_language: str | None = None) -> int:
 
 
 def split_words(text: str, stop_words: Container[str] = ()) -> list[str]:
-    """The lower-case words of a clean text, without links, mentions and stop words."""
+    """Returns the lower-case words of a clean text, without links, mentions and stop words."""
     found = _WORD.findall(text.lower())
     return [word[:_LONGEST_WORD] for word in found if word and word not in stop_words]
 
 
 def load_stemmer(name: str) -> Callable[[str], str]:
-    """Its cache is bounded, whatever words it meets."""
+    """Returns a stemming function, which has a cache of bounded size."""
     if name == "none":
         return str
     from nltk import stem  # Slow to import, and not every bundle stems.

@@ -1,4 +1,4 @@
-"""A text as the windows of ids that a network reads."""
+"""Encodes texts as windows of token ids, for each kind of bundle."""
 
 from array import array
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from upstander.model.text.settings import (
 )
 from upstander.model.text.spelling.tokenizer import Tokenizer
 from upstander.model.text.subwords import Subwords
-from upstander.model.text.tokens import load_cutter
+from upstander.model.text.tokens import load_window_tokenizer
 
 
 def load_encoder(settings: TextSettings, lexicon: Lexicon) -> BatchEncoder:
@@ -30,7 +30,7 @@ def load_encoder(settings: TextSettings, lexicon: Lexicon) -> BatchEncoder:
 
 
 class Encoder:
-    """Reads one text at a time."""
+    """The encoder for words, characters, n-grams and subwords. It works on one text at a time."""
 
     def __init__(self, settings: VocabularySettings | SubwordSettings, lexicon: Lexicon) -> None:
         self.settings = settings
@@ -38,7 +38,7 @@ class Encoder:
         self._source = (
             Subwords(lexicon.tokenizer, settings.max_tokens)
             if isinstance(settings, SubwordSettings)
-            else _LookUp(settings, lexicon)
+            else _VocabularyLookup(settings, lexicon)
         )
         vocabulary = self._source.vocabulary()
         self.highest_id = max(vocabulary.values(), default=UNKNOWN)
@@ -48,8 +48,11 @@ class Encoder:
         return cleaning_cost(text, self.settings.emoji)
 
     def encode(self, text: str) -> list[list[int]] | None:
-        """No windows for a text without tokens, and None for one that cannot be read: it has no
-        known token, and is mostly in a script that the vocabulary lacks."""
+        """Returns a text's windows, or None if the text is unreadable.
+
+        A text is unreadable if it has no known token and is mostly in a script that the vocabulary
+        lacks. A text without tokens has no windows.
+        """
         if not (isinstance(self.settings, SubwordSettings) and self.settings.verbatim):
             text = clean(text, self.settings.emoji)
         windows = self._source.windows(text)
@@ -58,30 +61,30 @@ class Encoder:
         return None if self._scripts.are_foreign(split_words(text, self._stop_words)) else windows
 
     def encode_batch(self, texts: Sequence[str]) -> Encoded:
-        """Keeps the ids in an array, where each takes a tenth of what it may take in a list."""
+        """Encodes texts. The ids go into an array, since a list can take ten times the memory."""
         ids = array("i")
         lengths: list[int] = []
-        owners: list[int] = []
+        text_indexes: list[int] = []
         unreadable = np.zeros(len(texts), np.bool_)
         for index, windows in enumerate(map(self.encode, texts)):
             unreadable[index] = windows is None
             for window in windows or ():
                 ids.fromlist(window)
                 lengths.append(len(window))
-                owners.append(index)
+                text_indexes.append(index)
         packed = Windows.packed(np.frombuffer(ids, np.int32), np.array(lengths, np.intp))
-        return Encoded(packed, np.array(owners, np.intp), unreadable)
+        return Encoded(packed, np.array(text_indexes, np.intp), unreadable)
 
 
-class _LookUp:
+class _VocabularyLookup:
     def __init__(self, settings: VocabularySettings, lexicon: Lexicon) -> None:
-        self._cut = load_cutter(settings, lexicon.stop_words)
-        own = lexicon.vocabulary[len(RESERVED) :]
-        self._ids = {token: id_ for id_, token in enumerate(own, len(RESERVED))}
+        self._tokenize = load_window_tokenizer(settings, lexicon.stop_words)
+        tokens = lexicon.vocabulary[len(RESERVED) :]
+        self._ids = {token: id_ for id_, token in enumerate(tokens, len(RESERVED))}
 
     def vocabulary(self) -> dict[str, int]:
         return self._ids
 
     def windows(self, text: str) -> list[list[int]]:
         id_of = self._ids.get
-        return [[id_of(token, UNKNOWN) for token in window] for window in self._cut(text)]
+        return [[id_of(token, UNKNOWN) for token in window] for window in self._tokenize(text)]

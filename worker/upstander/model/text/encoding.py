@@ -1,4 +1,4 @@
-"""A batch of texts as the windows that a network reads, whatever the bundle's kind of text."""
+"""The interface that every encoder has, and the type of its result."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -15,12 +15,14 @@ class TooManyTokensError(Exception):
 
 
 class Encoded(NamedTuple):
+    """A batch of texts, as windows of token ids."""
+
     windows: Windows
-    owners: Indexes
-    """The text of each window, in order. A text without tokens has none."""
+    text_indexes: Indexes
+    """The index of each window's text, in order. A text without tokens has no window."""
     unreadable: NDArray[np.bool_]
     tokens: NormalizedBatch | None = None
-    """Where in its text each of the windows' ids stands, if that is known."""
+    """Where each token is in its text, if the encoder knows that."""
 
 
 class BatchEncoder(Protocol):
@@ -30,4 +32,4 @@ class BatchEncoder(Protocol):
         """Returns an upper estimate of the work that a text takes to encode, in characters."""
 
     def encode_batch(self, texts: Sequence[str]) -> Encoded:
-        """May raise TooManyTokensError."""
+        """Encodes texts. May raise TooManyTokensError."""

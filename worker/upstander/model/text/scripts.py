@@ -1,4 +1,4 @@
-"""Tells text in a script that a model has learned from text that it cannot read."""
+"""Detects text in a script, such as Cyrillic, that a model's vocabulary does not cover."""
 
 import functools
 import unicodedata
@@ -20,10 +20,11 @@ class Scripts:
         self._familiar = frozenset(id_ for id_, name in by_id.items() if name in self._learned)
 
     def recognise_any(self, windows: Sequence[list[int]]) -> bool:
+        """Returns whether any token is a known one, in a script that was learned."""
         return not all(map(self._familiar.isdisjoint, windows))
 
     def are_foreign(self, words: Sequence[str]) -> bool:
-        """Whether most of the words are in a script that was not learned."""
+        """Returns whether most of the words are in a script that was not learned."""
         return 2 * sum(_script(word) not in self._learned for word in words) > len(words)
 
 
@@ -34,5 +35,5 @@ def _script(token: str) -> str | None:
 
 @functools.lru_cache(2**12)
 def _script_of_character(character: str) -> str:
-    """LATIN, CYRILLIC, CJK, DIGIT and so on: the first word of the character's Unicode name."""
+    """Returns the first word of the character's Unicode name: LATIN, CYRILLIC, CJK and so on."""
     return unicodedata.name(character, "").partition(" ")[0]

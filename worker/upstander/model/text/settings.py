@@ -1,8 +1,8 @@
-"""What a bundle says about the way that its network reads text."""
+"""The settings in a bundle that say how text becomes token ids."""
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 PADDING, UNKNOWN = 0, 1
 RESERVED = ("<padding>", "<unknown>")
@@ -12,7 +12,7 @@ WindowSize = Annotated[int, Meta(ge=5)]
 
 class _Settings(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
     max_tokens: WindowSize
-    """The most that the network reads at once. A longer text is read in windows."""
+    """The most tokens that the network reads at once. A longer text is read in windows."""
     emoji: str | None = None
     """The language, such as `es`, in which emoji are spelt out as words."""
 
@@ -40,13 +40,14 @@ class SubwordSettings(_Settings, frozen=True, tag="subwords"):
 
 
 class SpellingSettings(_Settings, frozen=True, tag="spellings"):
-    """Words and marks, read through their disguises. The vocabulary has words, then pieces."""
+    """Words and punctuation, with disguises undone. The vocabulary has words, then word pieces."""
 
-    telling_below: int
-    """The ids below this, reserved ones aside, are of words that are mostly met in abuse."""
+    abusive_below: int = field(name="telling_below")
+    """The ids below this, apart from the reserved ones, are of words that mostly occur in abuse."""
     common_words: int
-    """How many of the first words are also known when they are masked or spaced."""
+    """How many of the first words are also recognised when they are masked or spaced."""
     pieces: int
+    """How many of the vocabulary's last entries are prefixes and suffixes."""
 
 
 VocabularySettings = WordSettings | CharacterSettings | NgramSettings
@@ -54,7 +55,7 @@ TextSettings = VocabularySettings | SubwordSettings | SpellingSettings
 
 
 class Lexicon(Struct, frozen=True):
-    """The data behind the settings: each kind needs only some of it."""
+    """The vocabulary and the other data that an encoder needs. Each kind uses only some of it."""
 
     vocabulary: tuple[str, ...] = ()
     """A token's id is its position. The reserved tokens come first."""

@@ -1,4 +1,4 @@
-"""A pretrained encoder's own tokenizer."""
+"""Subword tokenization, with a pretrained encoder's Hugging Face tokenizer."""
 
 from upstander.errors import UpstanderError
 from upstander.model.text.settings import RESERVED
@@ -18,18 +18,26 @@ class Subwords:
             self._tokenizer = tokenizer.compile()
         except ValueError as error:
             raise UpstanderError(f"tokenizer.json cannot be used: {error}") from error
-        frame = [id_ + SHIFT for id_ in self._tokenizer.encode("").ids]
-        self._opening, self._closing = frame[:1], frame[1:]  # Such as [CLS] and [SEP].
-        self._room = max_tokens - len(frame)
+        markers = [id_ + SHIFT for id_ in self._tokenizer.encode("").ids]
+        self._opening, self._closing = markers[:1], markers[1:]  # Such as [CLS] and [SEP].
+        self._tokens_per_window = max_tokens - len(markers)
 
     def vocabulary(self) -> dict[str, int]:
-        """The tokens that stand for text, and their ids."""
+        """Returns the id of each token, leaving out special tokens."""
         special = self._tokenizer.added_tokens
         known = self._tokenizer.get_vocab().items()
         return {token: id_ + SHIFT for token, id_ in known if id_ not in special}
 
     def windows(self, text: str) -> list[list[int]]:
-        """Each has the tokenizer's markers. A `[SEP]` that a post spells out is only text."""
-        found = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True)
-        ids = [id_ + SHIFT for id_ in found.ids]
-        return [[*self._opening, *window, *self._closing] for window in windows(ids, self._room)]
+        """Returns windows of ids, each between the tokenizer's start and end markers.
+
+        A `[SEP]` that a post spells out is read as plain text.
+        """
+        encoding = self._tokenizer.encode(
+            text, add_special_tokens=False, encode_special_tokens=True
+        )
+        ids = [id_ + SHIFT for id_ in encoding.ids]
+        return [
+            [*self._opening, *window, *self._closing]
+            for window in windows(ids, self._tokens_per_window)
+        ]

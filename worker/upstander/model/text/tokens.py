@@ -1,4 +1,4 @@
-"""Cuts a clean text into windows of tokens: words, characters or n-grams."""
+"""Splits a clean text into windows of tokens: words, characters or n-grams."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -14,16 +14,17 @@ from upstander.model.text.settings import (
 )
 
 T = TypeVar("T")
-Cutter = Callable[[str], Iterable[list[str]]]
+WindowTokenizer = Callable[[str], Iterable[list[str]]]
 
 CHARACTER_MARK = "#"
-"""Starts every character n-gram, and no word."""
+"""The prefix of every character n-gram. No word starts with it."""
 
-_CHUNK = regex.compile(r"\S{1,100}")
+_RAW_WORD = regex.compile(r"\S{1,100}")
 
 
 def window_step(size: int) -> int:
-    """Windows overlap by a fifth, so no phrase is only seen cut."""
+    """Returns the distance between windows. They overlap by a fifth, so short phrases stay
+    whole."""
     return size - size // 5
 
 
@@ -34,7 +35,9 @@ def windows(tokens: list[T], size: int) -> list[list[T]]:
     return [tokens[at : at + size] for at in range(0, len(tokens) - size + step, step)]
 
 
-def load_cutter(settings: VocabularySettings, stop_words: Iterable[str]) -> Cutter:
+def load_window_tokenizer(
+    settings: VocabularySettings, stop_words: Iterable[str]
+) -> WindowTokenizer:
     size = settings.max_tokens
     match settings:
         case CharacterSettings():
@@ -43,7 +46,7 @@ def load_cutter(settings: VocabularySettings, stop_words: Iterable[str]) -> Cutt
             stems = _stems(settings.stemmer, stop_words)
             return lambda text: windows(stems(text), size)
         case NgramSettings():
-            return _ngram_cutter(settings, _stems(settings.stemmer, stop_words))
+            return _ngram_tokenizer(settings, _stems(settings.stemmer, stop_words))
 
 
 def _stems(stemmer: str, stop_words: Iterable[str]) -> Callable[[str], list[str]]:
@@ -51,30 +54,30 @@ def _stems(stemmer: str, stop_words: Iterable[str]) -> Callable[[str], list[str]
     return lambda text: list(map(stem, split_words(text, ignored)))
 
 
-def _ngram_cutter(settings: NgramSettings, stems: Callable[[str], list[str]]) -> Cutter:
-    def bag(chunks: list[str]) -> list[str]:
+def _ngram_tokenizer(settings: NgramSettings, stems: Callable[[str], list[str]]) -> WindowTokenizer:
+    def bag(raw_words: list[str]) -> list[str]:
         return [
-            *_word_ngrams(stems(" ".join(chunks)), settings.word_ngrams),
-            *_character_ngrams(chunks, settings.character_ngrams),
+            *_word_ngrams(stems(" ".join(raw_words)), settings.word_ngrams),
+            *_character_ngrams(raw_words, settings.character_ngrams),
         ]
 
-    def cut(text: str) -> Iterator[list[str]]:
-        bags = map(bag, windows(_CHUNK.findall(text.lower()), settings.max_tokens))
+    def tokenize(text: str) -> Iterator[list[str]]:
+        bags = map(bag, windows(_RAW_WORD.findall(text.lower()), settings.max_tokens))
         return filter(None, bags)
 
-    return cut
+    return tokenize
 
 
 def _word_ngrams(words: list[str], sizes: Iterable[int]) -> list[str]:
     return [" ".join(words[at : at + n]) for n in sizes for at in range(len(words) - n + 1)]
 
 
-def _character_ngrams(chunks: list[str], sizes: Iterable[int]) -> list[str]:
-    """They stay within a chunk, and keep the punctuation, emoji and mentions that words drop."""
-    spaced = [f" {chunk} " for chunk in chunks]
+def _character_ngrams(raw_words: list[str], sizes: Iterable[int]) -> list[str]:
+    """Returns the n-grams within each raw word, which keep its punctuation, emoji and mentions."""
+    spaced = [f" {raw_word} " for raw_word in raw_words]
     return [
-        CHARACTER_MARK + chunk[at : at + n]
+        CHARACTER_MARK + raw_word[at : at + n]
         for n in sizes
-        for chunk in spaced
-        for at in range(len(chunk) - n + 1)
+        for raw_word in spaced
+        for at in range(len(raw_word) - n + 1)
     ]

@@ -1,5 +1,5 @@
-"""Reads words through their disguises, for a whole batch at once.
+"""The shipped model's tokenizer, which recognises disguised words such as `1d10t` and `id**t`.
 
-A loop over words would cost more than the network, so the work is done on arrays. Only masked and
-spaced words, which are rare, are mended one at a time.
+A Python loop over words would cost more than the network, so a whole batch is processed as arrays.
+Only masked and spaced words, which are rare, are matched one at a time.
 """

@@ -1,4 +1,4 @@
-"""Runs of symbols as 64-bit keys, and a table that looks thousands of keys up in one step."""
+"""Hashes words to 64-bit keys, and looks up thousands of keys in one step."""
 
 from typing import NamedTuple, Self
 
@@ -19,7 +19,7 @@ Keys = NDArray[np.uint64]
 
 KEY_BYTES = 8
 
-LOOSELY = (
+LOOSE_SPELLING = (
     bytes(range(256))
     .lower()
     .translate(
@@ -38,15 +38,15 @@ LOOSELY = (
         )
     )
 )
-"""Leet as letters, and the letters that are written for each other as one."""
+"""A table that turns leet into letters, and merges letters that are often swapped, as k and c."""
 
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(KEY_BYTES + 1)], np.uint64)
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS_PER_KEY_LOG2 = 4
 
 
-class Runs(NamedTuple):
-    """Words in an array of symbols that has eight more after the last of them."""
+class Words(NamedTuple):
+    """Slices of an array of symbols. The array has eight spare symbols after the last word."""
 
     symbols: Symbols
     starts: Indexes
@@ -56,26 +56,26 @@ class Runs(NamedTuple):
         return self._replace(starts=self.starts[chosen], lengths=self.lengths[chosen])
 
     def keys(self) -> Keys:
-        """From each word's first eight symbols and its last eight."""
+        """Returns a key for each word, made from its first eight symbols and its last eight."""
         keys = self.read(self.starts) & _LOW_BYTES.take(self.lengths, mode="clip")
         long = (self.lengths > KEY_BYTES).nonzero()[0]
         lengths = self.lengths[long]
         tails = self.read(self.starts[long] + lengths - KEY_BYTES)
-        keys[long] += (tails + lengths.astype(np.uint64)) * _SCRAMBLE
+        keys[long] += (tails + lengths.astype(np.uint64)) * _HASH_MULTIPLIER
         return keys
 
     def piece_keys(self, sizes: Indexes) -> Keys:
-        """A row for each size: of the words' first symbols, or their last if it is negative."""
+        """Returns a row of keys for each size: of prefixes, or of suffixes if it is negative."""
         sizes = sizes[:, None]
-        places = self.starts + (sizes < 0) * np.maximum(self.lengths + sizes, 0)
-        pieces = self.read(places) & _LOW_BYTES[abs(sizes)]
-        keys: Keys = sided(pieces, is_last=sizes < 0) * (self.lengths >= abs(sizes))
+        positions = self.starts + (sizes < 0) * np.maximum(self.lengths + sizes, 0)
+        pieces = self.read(positions) & _LOW_BYTES[abs(sizes)]
+        keys: Keys = mark_suffixes(pieces, is_last=sizes < 0) * (self.lengths >= abs(sizes))
         return keys
 
-    def read(self, places: Indexes) -> Keys:
-        """The eight symbols from each place on, as one number."""
+    def read(self, positions: Indexes) -> Keys:
+        """Returns the eight symbols that start at each position, as one number."""
         count = len(self.symbols) - KEY_BYTES + 1
-        found: Keys = np.ndarray(count, "<u8", self.symbols, strides=1)[places]
+        found: Keys = np.ndarray(count, "<u8", self.symbols, strides=1)[positions]
         return found
 
     def spellings(self) -> list[bytes]:
@@ -83,23 +83,23 @@ class Runs(NamedTuple):
         return list(map(self.symbols.tobytes().__getitem__, spans))
 
     def packed(self) -> Self:
-        """The same words, side by side in an array of their own."""
+        """Returns the same words, end to end in a new array."""
         starts = self.lengths.cumsum() - self.lengths
-        places = (self.starts - starts).repeat(self.lengths)
-        symbols = self.symbols.take(places + np.arange(len(places)))
+        positions = (self.starts - starts).repeat(self.lengths)
+        symbols = self.symbols.take(positions + np.arange(len(positions)))
         return self._replace(symbols=symbols, starts=starts)
 
-    def traits(self, table: bytes) -> Symbols:
-        """For each packed word, the union of the bits that the table gives its symbols."""
+    def flags(self, table: bytes) -> Symbols:
+        """Returns, for each packed word, the union of the bits that the table gives its symbols."""
         return np.bitwise_or.reduceat(translate(self.symbols, table), self.starts)
 
-    def lowered(self) -> Self:
+    def in_lower_case(self) -> Self:
         padded = self.symbols.tobytes().lower() + SEPARATOR.encode()
         return self._replace(symbols=np.frombuffer(padded, np.uint8))
 
-    def loosened(self) -> Self:
-        """Packed words, spelt LOOSELY and with no symbol twice in a row."""
-        symbols = translate(self.symbols, LOOSELY)
+    def with_loose_spelling(self) -> Self:
+        """Returns packed words in LOOSE_SPELLING, with no symbol twice in a row."""
+        symbols = translate(self.symbols, LOOSE_SPELLING)
         is_kept = symbols != ord("'")
         is_kept[1:] &= symbols[1:] != symbols[:-1]
         is_kept[self.starts] = True
@@ -108,14 +108,14 @@ class Runs(NamedTuple):
         return type(self)(padded, lengths.cumsum() - lengths, lengths)
 
 
-def sided(keys: Keys, is_last: NDArray[np.bool_]) -> Keys:
-    """Keeps the letters that end a word apart from the same letters at its start."""
+def mark_suffixes(keys: Keys, is_last: NDArray[np.bool_]) -> Keys:
+    """Adds a bit to each key, so that a suffix differs from a prefix of the same letters."""
     marked: Keys = keys << np.uint64(1) | is_last.astype(np.uint64)
     return marked
 
 
-class Index:
-    """Each key has one slot. Of keys that share one, the first is kept and the others are not."""
+class HashTable:
+    """A table from keys to ids. If two keys hash to one slot, only the first is kept."""
 
     def __init__(self, keys: Keys, ids: Indexes) -> None:
         bits = len(keys).bit_length() + _SLOTS_PER_KEY_LOG2
@@ -126,18 +126,18 @@ class Index:
         self._keys[ids] = keys
 
     def find(self, keys: Keys) -> Ids:
-        """Their ids, or UNKNOWN."""
+        """Returns the id of each key, or UNKNOWN."""
         ids = self._ids.take(self._slots(keys))
         ids *= self._keys.take(ids) == keys  # Unlike `where`, it has no branch to mispredict.
         return ids.clip(UNKNOWN, None, out=ids)
 
     def find_lowest(self, keys: Keys) -> Ids:
-        """For each column of keys, the lowest id that is found, or UNKNOWN."""
+        """Returns the lowest id that is found in each column of keys, or UNKNOWN."""
         unknown_last = (self.find(keys) - (UNKNOWN + 1)).view(np.uint32)
         lowest: Ids = unknown_last.min(axis=0).view(np.int32) + (UNKNOWN + 1)
         return lowest
 
     def _slots(self, keys: Keys) -> NDArray[np.int64]:
-        slots = keys * _SCRAMBLE
+        slots = keys * _HASH_MULTIPLIER
         slots >>= self._shift
         return slots.view(np.int64)

@@ -1,7 +1,8 @@
-"""Texts as one array of symbols, a byte each, cut into words and marks.
+"""Normalises a batch of texts to one array of one-byte symbols, and finds the tokens in it.
 
-A bundle's alphabet says which characters each symbol stands for: `o` for O, ó, the Cyrillic o and
-so on. Each character is one symbol or none, so a place in the array leads back to the text.
+A bundle's alphabet says which characters each symbol stands for: `o` stands for O, ó, the Cyrillic
+o and so on. Each character becomes one symbol or none, so a position in the array can be traced
+back to the text. A token is a word or a mark, which is punctuation or an emoji.
 """
 
 import string
@@ -21,15 +22,15 @@ INVISIBLE, TILDE, FOREIGN, GAP, ENYE = 0, 1, 2, ord(" "), ord("~")
 """A symbol is the ASCII code of its plainest character, where it has one."""
 LETTERS = string.ascii_lowercase + chr(ENYE)
 IN_WORDS = LETTERS + string.ascii_uppercase + string.digits + "@$*"
-"""A capital is a letter of another script that looks like the Latin one."""
+"""The symbols that words are made of. A capital stands for a look-alike from another script."""
 MARKS = '.,?"'
 AMBIGUOUS = {"'": '"', "!": "!", "|": " ", "#": "-"}
-"""Between two letters each is part of the word. Elsewhere, it is read as this."""
+"""Between two letters, each key is part of the word. Elsewhere it is read as its value."""
 DASH = "-"
-"""A gap that may hide a letter."""
+"""It separates words, as a space does, but may also hide a letter."""
 
 SEPARATOR = " " * 8
-"""Around each text. Reading eight bytes from within a word never leaves the array."""
+"""It surrounds each text, so that reading eight bytes from within a word never leaves the array."""
 
 _TEXTS_AT_A_TIME = 512
 _WORD, _UNDECIDED = 255, 254
@@ -48,39 +49,46 @@ RESERVED_SYMBOLS = frozenset(
 
 
 def translation(pairs: dict[str, str]) -> bytes:
-    """A table for `translate` that turns each character of a key into the value."""
+    """Returns a table for `translate` that turns each character of a key into the key's value."""
     sources = "".join(pairs)
     results = "".join(result * len(group) for group, result in pairs.items())
     return bytes.maketrans(sources.encode("latin-1"), results.encode("latin-1"))
 
 
 def translate(symbols: Symbols, table: bytes) -> Symbols:
-    """Faster than indexing, which would first widen each byte to eight."""
+    """Maps each symbol through the table. Indexing is slower: it widens each byte to eight
+    first."""
     return np.frombuffer(bytearray(symbols.data).translate(table), np.uint8)
 
 
 _CLASSES = translation({IN_WORDS: chr(_WORD), "".join(AMBIGUOUS): chr(_UNDECIDED), DASH: chr(GAP)})
-_OUTSIDE = translation(AMBIGUOUS)
+_OUTSIDE_WORDS = translation(AMBIGUOUS)
 
 
 class NormalizedBatch(NamedTuple):
+    """The symbols and tokens of a batch of texts."""
+
     symbols: Symbols
     starts: Indexes
-    """Of each token among the symbols. A run of one mark is one token."""
+    """Where each token starts among the symbols. A run of one mark is one token."""
     lengths: Indexes
-    """1 for a mark, however often it is repeated."""
-    firsts: Indexes
-    """Each text's first token, and after them the number of tokens."""
-    bounds: Indexes
+    """Each token's length. It is 1 for a mark, however often the mark is repeated."""
+    first_tokens: Indexes
+    """The index of each text's first token, and last the number of tokens."""
+    text_starts: Indexes
     """Where each text starts among the symbols."""
-    origins: Indexes
-    """Where each text starts, counting its invisible characters too."""
-    hidden: Indexes
+    original_starts: Indexes
+    """Where each text would start if invisible characters had been kept."""
+    invisible_at: Indexes
     """For each invisible character, the number of symbols before it."""
 
-    def in_text(self, places: Indexes, texts: Indexes) -> Indexes:
-        """Places among the symbols, as code points of the texts that they lie in."""
-        return places + self.hidden.searchsorted(places, "right") - self.origins[texts]
+    def to_text_positions(self, positions: Indexes, texts: Indexes) -> Indexes:
+        """Converts positions among the symbols to positions in their texts, in code points."""
+        return (
+            positions
+            + self.invisible_at.searchsorted(positions, "right")
+            - self.original_starts[texts]
+        )
 
 
 class CharNormalizer:
@@ -90,26 +98,36 @@ class CharNormalizer:
         for symbol, characters in enumerate(alphabet):
             self._table[to_code_points(characters)] = symbol
 
-    def fold(self, texts: Sequence[str]) -> NormalizedBatch:
+    def normalize(self, texts: Sequence[str]) -> NormalizedBatch:
         sizes = np.fromiter(map(len, ("", *texts)), np.intp, len(texts) + 1)
-        origins = (sizes + len(SEPARATOR)).cumsum()
+        original_starts = (sizes + len(SEPARATOR)).cumsum()
         symbols, invisible = _without_invisible(self._join(("", *texts)))
-        starts, lengths = _cut(_classify(symbols))
-        bounds = origins - invisible.searchsorted(origins)
-        hidden = invisible - np.arange(len(invisible))
+        starts, lengths = _find_tokens(_classify(symbols))
+        text_starts = original_starts - invisible.searchsorted(original_starts)
+        invisible_at = invisible - np.arange(len(invisible))
         return NormalizedBatch(
-            symbols, starts, lengths, starts.searchsorted(bounds), bounds, origins, hidden
+            symbols,
+            starts,
+            lengths,
+            starts.searchsorted(text_starts),
+            text_starts,
+            original_starts,
+            invisible_at,
         )
 
     def _join(self, texts: Sequence[str]) -> Symbols:
-        """A few at a time, since on its way a character takes 16 bytes of the CPU's cache."""
+        """Converts a few texts at a time, since a character takes 16 bytes of CPU cache on the
+        way."""
         parts = (texts[at : at + _TEXTS_AT_A_TIME] for at in range(0, len(texts), _TEXTS_AT_A_TIME))
         points = (to_code_points(SEPARATOR.join((*part, ""))) for part in parts)
         return np.concatenate([self._table.take(each) for each in points])
 
 
 def _without_invisible(symbols: Symbols) -> tuple[Symbols, Indexes]:
-    """Accents count as invisible, but for the tilde of ñ: año is not ano."""
+    """Returns the visible symbols, and the positions of the others.
+
+    Accents count as invisible, except for the tilde of ñ: año is not ano.
+    """
     is_visible = symbols > TILDE
     invisible = (~is_visible).nonzero()[0]
     if not len(invisible):
@@ -120,19 +138,23 @@ def _without_invisible(symbols: Symbols) -> tuple[Symbols, Indexes]:
 
 
 def _classify(symbols: Symbols) -> Symbols:
-    """One class for all that words are made of. Settles the ambiguous symbols, in place."""
+    """Returns each symbol's class. All the symbols that words are made of share one class.
+
+    It also replaces the ambiguous symbols that are outside words, in place.
+    """
     classes = translate(symbols, _CLASSES)
     at = (classes == _UNDECIDED).nonzero()[0]
     found, before = symbols[at], classes[at - 1]
     may_start = (found == ord("!")) & (before == GAP)
     is_inside = ((before == _WORD) | may_start) & (classes[at + 1] == _WORD)
-    outside = translate(found, _OUTSIDE)
+    outside = translate(found, _OUTSIDE_WORDS)
     symbols[at] = np.where(is_inside, found, outside)
     classes[at] = np.where(is_inside, _WORD, np.where(outside == ord(DASH), GAP, outside))
     return classes
 
 
-def _cut(classes: Symbols) -> tuple[Indexes, Indexes]:
+def _find_tokens(classes: Symbols) -> tuple[Indexes, Indexes]:
+    """Returns the start and the length of each run of one class, other than gaps."""
     before, after = classes[:-1], classes[1:]
     changes = before != after
     starts = (changes & (after != GAP)).nonzero()[0]

@@ -1,4 +1,4 @@
-"""Gives each token of a batch an id: of its spelling, a looser one, or else a piece of it."""
+"""Gives each token an id: that of its exact spelling, its loose spelling, or a piece of it."""
 
 import itertools
 import sys
@@ -12,8 +12,8 @@ from upstander.model.batching import Ids, Indexes, Windows
 from upstander.model.text.encoding import Encoded, TooManyTokensError
 from upstander.model.text.settings import RESERVED, UNKNOWN, Lexicon, SpellingSettings
 from upstander.model.text.spelling import candidates
-from upstander.model.text.spelling.deobfuscation import SIGNS, Deobfuscator, Found
-from upstander.model.text.spelling.keys import Index, Runs, sided
+from upstander.model.text.spelling.deobfuscation import SIGNS, Deobfuscator, WordMatch
+from upstander.model.text.spelling.keys import HashTable, Words, mark_suffixes
 from upstander.model.text.spelling.normalization import (
     FOREIGN,
     LETTERS,
@@ -22,14 +22,14 @@ from upstander.model.text.spelling.normalization import (
 )
 from upstander.model.text.tokens import window_step
 
-STAND_INS = (*RESERVED, "<number>", "<mention>")
-NUMBER, MENTION = range(len(RESERVED), len(STAND_INS))
+SPECIAL_TOKENS = (*RESERVED, "<number>", "<mention>")
+NUMBER, MENTION = range(len(RESERVED), len(SPECIAL_TOKENS))
 
 PIECE_SIZES = np.array([7, 5, 4, -5, -3])
-"""A piece is a word's first or last letters. The vocabulary has them as `idiot-` and `-ing`."""
+"""The lengths of prefixes and, if negative, suffixes. The vocabulary has `idiot-` and `-ing`."""
 
 _LATIN, _LOOK_ALIKE, _SIGN = 1, 2, 4
-_TRAITS = bytes(
+_SYMBOL_FLAGS = bytes(
     _LATIN * (symbol in LETTERS)
     + _LOOK_ALIKE * ("A" <= symbol <= "Z")
     + _SIGN * (ord(symbol) in SIGNS)
@@ -50,106 +50,117 @@ _SERVING_LIMITS = _Limits(tokens=400_000, unknown_symbols=400_000, disguised_wor
 
 
 class Tokenizer:
-    """Where several entries of the vocabulary fit a word, the earliest is taken."""
+    """The encoder for `spellings`. If several entries fit a word, the earliest one is chosen."""
 
     cost = staticmethod(len)  # A character becomes at most one symbol.
 
     def __init__(self, settings: SpellingSettings, lexicon: Lexicon) -> None:
         self.highest_id = len(lexicon.vocabulary) - 1
-        self._window = settings.max_tokens
-        self._folder = CharNormalizer(lexicon.alphabet)
-        self._telling = settings.telling_below
-        self._common = range(len(STAND_INS), settings.common_words)
-        entries = lexicon.vocabulary[len(STAND_INS) :]
-        folded = self._folder.fold(entries)
-        runs = Runs(folded.symbols, folded.starts, folded.lengths)
-        ids = np.arange(len(STAND_INS), len(lexicon.vocabulary))
+        self._window_size = settings.max_tokens
+        self._normalizer = CharNormalizer(lexicon.alphabet)
+        self._abusive_below = settings.abusive_below
+        self._common = range(len(SPECIAL_TOKENS), settings.common_words)
+        entries = lexicon.vocabulary[len(SPECIAL_TOKENS) :]
+        batch = self._normalizer.normalize(entries)
+        spans = Words(batch.symbols, batch.starts, batch.lengths)
+        ids = np.arange(len(SPECIAL_TOKENS), len(lexicon.vocabulary))
         words = np.arange(len(entries) - settings.pieces)
         common = words[: settings.common_words]
-        self._exact = Index(runs.only(words).keys(), ids[words])
+        self._exact = HashTable(spans.only(words).keys(), ids[words])
         self._foreign = self._exact.find(np.array([FOREIGN], np.uint64)).item()
-        self._loose = Index(runs.only(words).packed().loosened().keys(), ids[words])
-        self._mender = Deobfuscator(runs.only(common).spellings(), ids[common].tolist())
+        self._loose = HashTable(spans.only(words).packed().with_loose_spelling().keys(), ids[words])
+        self._deobfuscator = Deobfuscator(spans.only(common).spellings(), ids[common].tolist())
         is_last = np.array([piece.startswith("-") for piece in entries[len(words) :]])
-        pieces = runs.only(np.arange(len(words), len(entries)))
-        self._pieces = Index(sided(pieces.keys(), is_last), ids[len(words) :])
+        pieces = spans.only(np.arange(len(words), len(entries)))
+        self._pieces = HashTable(mark_suffixes(pieces.keys(), is_last), ids[len(words) :])
 
     def encode_batch(self, texts: Sequence[str]) -> Encoded:
-        """No text is unreadable here: the bundle's screen tells languages apart."""
-        ids, tokens = self.read(texts, _SERVING_LIMITS if len(texts) > 1 else _UNLIMITED)
-        step, counts = window_step(self._window), np.diff(tokens.firsts)
-        each = np.maximum(counts - self._window + 2 * step - 1, step) // step * (counts > 0)
-        owners = np.arange(len(texts)).repeat(each)
-        offsets = (np.arange(len(owners)) - (each.cumsum() - each)[owners]) * step
-        lengths = np.minimum(counts[owners] - offsets, self._window)
-        windows = Windows(ids, tokens.firsts[owners] + offsets, lengths)
-        return Encoded(windows, owners, np.zeros(len(texts), np.bool_), tokens)
+        """Encodes texts. None is marked unreadable: the prefilter detects foreign languages."""
+        ids, tokens = self.tokenize(texts, _SERVING_LIMITS if len(texts) > 1 else _UNLIMITED)
+        size, step = self._window_size, window_step(self._window_size)
+        counts = np.diff(tokens.first_tokens)
+        window_counts = np.maximum(counts - size + 2 * step - 1, step) // step * (counts > 0)
+        first_windows = window_counts.cumsum() - window_counts
+        text_indexes = np.arange(len(texts)).repeat(window_counts)
+        offsets = (np.arange(len(text_indexes)) - first_windows[text_indexes]) * step
+        lengths = np.minimum(counts[text_indexes] - offsets, size)
+        windows = Windows(ids, tokens.first_tokens[text_indexes] + offsets, lengths)
+        return Encoded(windows, text_indexes, np.zeros(len(texts), np.bool_), tokens)
 
-    def read(
+    def tokenize(
         self, texts: Sequence[str], limits: _Limits = _UNLIMITED
     ) -> tuple[Ids, NormalizedBatch]:
-        """An id for each of the tokens that come with them."""
-        folded = self._folder.fold(texts)
-        _check_limit(len(folded.starts), limits.tokens)
-        runs = Runs(folded.symbols, folded.starts, folded.lengths)
-        ids = self._exact.find(runs.keys())
-        unknown = signed = (ids == UNKNOWN).nonzero()[0]
+        """Returns the id of each token, and where the tokens are."""
+        batch = self._normalizer.normalize(texts)
+        _check_limit(len(batch.starts), limits.tokens)
+        spans = Words(batch.symbols, batch.starts, batch.lengths)
+        ids = self._exact.find(spans.keys())
+        unknown = masked = (ids == UNKNOWN).nonzero()[0]
         if len(unknown):
-            unknown_words = runs.only(unknown)
+            unknown_words = spans.only(unknown)
             _check_limit(unknown_words.lengths.sum(), limits.unknown_symbols)
-            ids[unknown], has_signs = self._guess(unknown_words.packed())
-            signed = unknown[has_signs]
-            _check_limit(len(signed), limits.disguised_words)
+            ids[unknown], has_signs = self._look_up_unknown(unknown_words.packed())
+            masked = unknown[has_signs]
+            _check_limit(len(masked), limits.disguised_words)
         words = itertools.chain(
-            self._mend_signed(signed, ids, runs), self._mend_parted(ids, folded)
+            self._match_masked_words(masked, ids, spans), self._match_split_words(ids, batch)
         )
-        found = list(itertools.islice(words, limits.disguised_words + 1))
-        _check_limit(len(found), limits.disguised_words)
-        return _with_words(found, ids, folded) if found else (ids, folded)
+        matches = list(itertools.islice(words, limits.disguised_words + 1))
+        _check_limit(len(matches), limits.disguised_words)
+        return _replace_tokens(matches, ids, batch) if matches else (ids, batch)
 
-    def _guess(self, words: Runs) -> tuple[Ids, NDArray[np.bool_]]:
-        """Also marks the words that are still unknown, and have signs in them."""
-        traits, loose = words.traits(_TRAITS), words.loosened()
+    def _look_up_unknown(self, words: Words) -> tuple[Ids, NDArray[np.bool_]]:
+        """Returns ids for words with no exact match, and a mask of the unknown words with signs."""
+        flags, loose = words.flags(_SYMBOL_FLAGS), words.with_loose_spelling()
         ids = self._loose.find(loose.keys())
-        has_signs = (traits & _SIGN > 0) & (ids == UNKNOWN)
-        is_mention = (words.symbols[words.starts] == ord("@")) & ~self._is_telling(ids)
-        ids[traits & (_LATIN | _LOOK_ALIKE) == 0] = NUMBER
+        has_signs = (flags & _SIGN > 0) & (ids == UNKNOWN)
+        is_mention = (words.symbols[words.starts] == ord("@")) & ~self._is_abusive(ids)
+        ids[flags & (_LATIN | _LOOK_ALIKE) == 0] = NUMBER
         ids[is_mention] = MENTION
         rest = (ids == UNKNOWN).nonzero()[0]
         ids[rest] = self._pieces.find_lowest(loose.only(rest).piece_keys(PIECE_SIZES))
-        if len(alike := (traits & _LOOK_ALIKE).nonzero()[0]):
-            # With no Latin letter at all, it is Russian or Greek unless it spells a word exactly.
-            is_mixed = traits[alike] & _LATIN > 0
-            exact = self._exact.find(words.lowered().only(alike).keys())
-            is_word = (exact != UNKNOWN) & (is_mixed | (words.lengths[alike] > 3))
-            ids[alike] = np.where(is_word, exact, np.where(is_mixed, ids[alike], self._foreign))
+        look_alikes = (flags & _LOOK_ALIKE).nonzero()[0]
+        if len(look_alikes):
+            # A word with no Latin letter is Russian or Greek, unless it spells one of our words.
+            is_mixed = flags[look_alikes] & _LATIN > 0
+            exact = self._exact.find(words.in_lower_case().only(look_alikes).keys())
+            is_word = (exact != UNKNOWN) & (is_mixed | (words.lengths[look_alikes] > 3))
+            ids[look_alikes] = np.where(
+                is_word, exact, np.where(is_mixed, ids[look_alikes], self._foreign)
+            )
         return ids, has_signs
 
-    def _is_telling(self, ids: Ids) -> NDArray[np.bool_]:
-        """`@ss` is leet, and `@lex` is somebody."""
-        return (ids > UNKNOWN) & (ids < self._telling)
+    def _is_abusive(self, ids: Ids) -> NDArray[np.bool_]:
+        """Marks the known abusive words. So `@ss` is read as leet, and `@lex` as a mention."""
+        return (ids > UNKNOWN) & (ids < self._abusive_below)
 
-    def _mend_signed(self, tokens: Indexes, ids: Ids, runs: Runs) -> Iterator[Found]:
-        words = runs.only(tokens)
+    def _match_masked_words(self, tokens: Indexes, ids: Ids, spans: Words) -> Iterator[WordMatch]:
+        """Sets the id of each token that is one masked word, and yields the words in the others."""
+        words = spans.only(tokens)
         for token, at, spelling in zip(
             tokens.tolist(), words.starts.tolist(), words.spellings(), strict=True
         ):
-            if id_ := self._mender.as_one(spelling):
+            id_ = self._deobfuscator.match_word(spelling)
+            if id_:
                 ids[token] = id_
             else:
                 yield from (
-                    (at + a, at + b, id_) for a, b, id_ in self._mender.as_several(spelling)
+                    (at + a, at + b, id_) for a, b, id_ in self._deobfuscator.match_parts(spelling)
                 )
 
-    def _mend_parted(self, ids: Ids, folded: NormalizedBatch) -> Iterator[Found]:
-        """Only a telling word is worth mending: most dashes and dots are what they seem."""
-        for tokens in candidates.spaced_letters(folded):
-            places = folded.starts[tokens].tolist()
-            for start, end, id_ in self._mender.split(folded.symbols[places].tobytes()):
-                yield places[start], places[end - 1] + 1, id_
-        for start, end in candidates.broken_words(folded, ids, self._common):
-            whole = self._mender.as_one(folded.symbols[start:end].tobytes())
-            if whole and whole < self._telling:
+    def _match_split_words(self, ids: Ids, batch: NormalizedBatch) -> Iterator[WordMatch]:
+        """Yields the words that are written as spaced letters, or broken by a dash or a dot.
+
+        A broken word is rejoined only if the result is a known abusive word; most dashes and dots
+        are real punctuation.
+        """
+        for tokens in candidates.spaced_letters(batch):
+            positions = batch.starts[tokens].tolist()
+            for start, end, id_ in self._deobfuscator.segment(batch.symbols[positions].tobytes()):
+                yield positions[start], positions[end - 1] + 1, id_
+        for start, end in candidates.broken_words(batch, ids, self._common):
+            whole = self._deobfuscator.match_word(batch.symbols[start:end].tobytes())
+            if whole and whole < self._abusive_below:
                 yield start, end, whole
 
 
@@ -158,12 +169,12 @@ def _check_limit(count: int, limit: int) -> None:
         raise TooManyTokensError
 
 
-def _with_words(
-    found: list[Found], ids: Ids, folded: NormalizedBatch
+def _replace_tokens(
+    matches: list[WordMatch], ids: Ids, batch: NormalizedBatch
 ) -> tuple[Ids, NormalizedBatch]:
-    """Each word takes the place of the tokens that it overlaps."""
-    starts, ends, new_ids = np.array(sorted(found)).T
-    firsts, lasts = (folded.starts.searchsorted([starts, ends - 1], "right") - 1).tolist()
+    """Puts each matched word in the place of the tokens that it overlaps."""
+    starts, ends, new_ids = np.array(sorted(matches)).T
+    firsts, lasts = (batch.starts.searchsorted([starts, ends - 1], "right") - 1).tolist()
     kept = list(map(slice, [0, *(last + 1 for last in lasts)], [*firsts, None]))
 
     def spliced(old: NDArray[Any], new: Indexes) -> NDArray[Any]:
@@ -176,9 +187,9 @@ def _with_words(
             ]
         )
 
-    lengths = spliced(folded.lengths, ends - starts)
-    starts = spliced(folded.starts, starts)
-    tokens = folded._replace(
-        starts=starts, lengths=lengths, firsts=starts.searchsorted(folded.bounds)
+    lengths = spliced(batch.lengths, ends - starts)
+    starts = spliced(batch.starts, starts)
+    tokens = batch._replace(
+        starts=starts, lengths=lengths, first_tokens=starts.searchsorted(batch.text_starts)
     )
     return spliced(ids, new_ids), tokens
