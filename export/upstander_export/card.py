@@ -1,4 +1,4 @@
-"""A bundle's model card, written from what training recorded."""
+"""Renders a bundle's model card from what training recorded."""
 
 from typing import Any
 
@@ -7,8 +7,8 @@ from upstander.model.bundle import Bundle, Description
 
 
 def render_card(bundle: Bundle) -> str:
-    described = bundle.description
-    facts = described.provenance
+    description = bundle.description
+    facts = description.provenance
     if "hyperparameters" not in facts:
         raise UpstanderError("this run is from `upstander distil`, which exports it itself")
     kept = f"; epoch {facts['best_epoch']} was kept" if "best_epoch" in facts else ""
@@ -20,11 +20,11 @@ def render_card(bundle: Bundle) -> str:
 The recipe `{facts["recipe"]}`, trained on {facts["training_texts"]:,} texts from `{facts["data"]}`
 with seed {facts["seed"]}{kept}.
 Pretrained word vectors: {facts["embeddings"] or "none"}.
-Labels: {", ".join(described.labels)}. The score sums {", ".join(described.abusive_labels)}.
+Labels: {", ".join(description.labels)}. The score sums {", ".join(description.abusive_labels)}.
 
 ## Validation
 
-{_validation(described, facts)}
+{_validation(description, facts)}
 
 ## Hyperparameters
 
@@ -34,9 +34,9 @@ Labels: {", ".join(described.labels)}. The score sums {", ".join(described.abusi
 """
 
 
-def _validation(described: Description, facts: dict[str, Any]) -> str:
+def _validation(description: Description, facts: dict[str, Any]) -> str:
     measured = facts["validation"]
-    cuts = {"flag": described.thresholds.flag, "review": described.thresholds.review}
+    cuts = {"flag": description.thresholds.flag, "review": description.thresholds.review}
     rows = "\n".join(
         f"| {action} | {cut} | {measured[f'{action}_precision']} | {measured[f'{action}_recall']} |"
         for action, cut in cuts.items()
@@ -55,13 +55,14 @@ Scores rank texts; they are not calibrated.
 
 
 def render_adopted_card(bundle: Bundle) -> str:
-    described = bundle.description
+    description = bundle.description
     return f"""# {bundle.identity()}
 
-`{described.provenance["adopted_from"]}`, converted with its weights unchanged. Its own card and
-licence apply. Labels: {", ".join(described.labels)}.
-The score sums {", ".join(described.abusive_labels)}.
+`{description.provenance["adopted_from"]}`, converted with its weights unchanged. Its own card and
+licence apply. Labels: {", ".join(description.labels)}.
+The score sums {", ".join(description.abusive_labels)}.
 
-The thresholds, {described.thresholds.review} for review and {described.thresholds.flag} to flag,
-were not measured. `upstander tune` picks them from your own posts.
+The thresholds, {description.thresholds.review} for review and
+{description.thresholds.flag} to flag, were not measured.
+`upstander tune` picks them from your own posts.
 """

@@ -1,4 +1,4 @@
-"""From a finished run to a bundle on disk."""
+"""Converts a finished run to a bundle, checks it, and writes it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -18,10 +18,11 @@ from upstander.model.text.settings import RESERVED, SubwordSettings
 from upstander_export import graphs, half_precision
 from upstander_export.parity import check_parity
 from upstander_training.classical.model import TfidfModel
-from upstander_training.originals import Original
+from upstander_training.loading import load_run
 from upstander_training.run import Run
+from upstander_training.trained_model import TrainedModel
 
-# Between them they pass through every step of text handling.
+# Together, these texts exercise every step of text handling.
 _REFERENCE_TEXTS = (
     "",
     "Thanks for explaining, that really helped!",
@@ -43,21 +44,21 @@ def export_run(
 ) -> tuple[Bundle, float]:
     """Writes a bundle only if it scores as the run does. Returns it, and the largest gap."""
     check_out(out)
-    bundle, gap = _with_partner(run_folder, name)
+    bundle, gap = _convert_run(run_folder, name)
     write_bundle(bundle, out, card)
     return bundle, gap
 
 
 def write_bundle(bundle: Bundle, out: Path, card: Callable[[Bundle], str]) -> None:
     Classifier(bundle, "cpu")  # Loads it as the worker will, which replays the references.
-    written = card(bundle)  # It can fail, and an old card must not be left beside a new model.
+    card_text = card(bundle)  # It can fail, and an old card must not be left beside a new model.
     out.mkdir(parents=True, exist_ok=True)
     bundle.write(out)
-    (out / CARD).write_text(written, "utf-8")
+    (out / CARD).write_text(card_text, "utf-8")
 
 
-def checked_bundle(run: Run, original: Original, name: str) -> tuple[Bundle, float]:
-    """Raises unless it scores as the original does. Also returns the largest gap."""
+def checked_bundle(run: Run, original: TrainedModel, name: str) -> tuple[Bundle, float]:
+    """Returns a bundle and its largest gap from the original. Raises if that is too large."""
     network, text = _convert(original), run.description.text
     encoder = load_encoder(text, run.lexicon)
     converted = Session(network, threads=1).run
@@ -70,15 +71,17 @@ def checked_bundle(run: Run, original: Original, name: str) -> tuple[Bundle, flo
     ), gap
 
 
-def _with_partner(run_folder: Path, name: str) -> tuple[Bundle, float]:
-    run, original = Run.read(run_folder)
+def _convert_run(run_folder: Path, name: str) -> tuple[Bundle, float]:
+    run, original = load_run(run_folder)
     bundle, gap = checked_bundle(run, original, name)
-    partner, its_gap = _with_partner(run_folder / PARTNER, name) if run.has_partner else (None, 0)
-    return replace(bundle, partner=partner), max(gap, its_gap)
+    partner, partner_gap = (
+        _convert_run(run_folder / PARTNER, name) if run.has_partner else (None, 0)
+    )
+    return replace(bundle, partner=partner), max(gap, partner_gap)
 
 
-def _convert(original: Original) -> bytes:
-    """Imports TensorFlow only for a network."""
+def _convert(original: TrainedModel) -> bytes:
+    """Converts a model to ONNX. It imports TensorFlow only for a network."""
     if isinstance(original, TfidfModel):
         from upstander_export import from_sklearn
 
@@ -91,9 +94,9 @@ def _convert(original: Original) -> bytes:
 
 
 def _references(run: Run, encoder: BatchEncoder, original: Network) -> list[Reference]:
-    own_tokens = run.lexicon.vocabulary[len(RESERVED) :]
+    tokens = run.lexicon.vocabulary[len(RESERVED) :]
     longer_than_a_window = " ".join(_REFERENCE_TEXTS * 10)
-    texts = [*_REFERENCE_TEXTS, " ".join(own_tokens[:150]), longer_than_a_window]
+    texts = [*_REFERENCE_TEXTS, " ".join(tokens[:150]), longer_than_a_window]
     prefilter = load_prefilter(run.prefilter_weights, run.description.prefilter)
     predictor = Predictor(encoder, original, run.description.mark_abusive(), prefilter)
     probabilities = predictor.predict(texts).probabilities

@@ -1,4 +1,4 @@
-"""Keras to ONNX, through tf2onnx."""
+"""Converts a Keras network to ONNX, with tf2onnx."""
 
 import logging
 from typing import Any
@@ -17,10 +17,11 @@ from upstander_export.layer_norm import fuse_layer_norms
 
 
 def convert(network: keras.Model) -> onnx.ModelProto:
-    """The weights go through tf2onnx as inputs. As constants, BERT's would take it 16 GB."""
-    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)  # It objects to what is mended below.
+    """Converts a network. Its weights pass through tf2onnx as inputs: as constants, BERT's take 16
+    GB."""
+    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)  # It warns of the nodes replaced below.
     convertible = keras.models.clone_model(
-        network, clone_function=lambda layer: layer, call_function=_call_or_stand_in
+        network, clone_function=lambda layer: layer, call_function=_call_or_replace
     )
     weights = {f"weight_{index}": each for index, each in enumerate(convertible.weights)}
 
@@ -37,9 +38,9 @@ def convert(network: keras.Model) -> onnx.ModelProto:
         tf.function(forward, autograph=False),
         input_signature=signature,
         opset=graphs.OPSET,
-        custom_ops=dict.fromkeys([recurrent.STAND_IN, "Erfc"], graphs.STAND_IN_DOMAIN),
+        custom_ops=dict.fromkeys([recurrent.PLACEHOLDER, "Erfc"], graphs.PLACEHOLDER_DOMAIN),
     )[0]
-    graphs.replace_nodes(model, recurrent.STAND_IN, lambda node: recurrent.fuse(node, network))
+    graphs.replace_nodes(model, recurrent.PLACEHOLDER, lambda node: recurrent.fuse(node, network))
     graphs.replace_nodes(model, "Erfc", _one_minus_erf)
     fuse_layer_norms(model)
     del model.graph.input[1:]
@@ -48,14 +49,14 @@ def convert(network: keras.Model) -> onnx.ModelProto:
     return model
 
 
-def _call_or_stand_in(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+def _call_or_replace(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
     if isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional):
-        return recurrent.StandIn(layer.output.shape, layer.name)(*args, kwargs["mask"])
+        return recurrent.Placeholder(layer.output.shape, layer.name)(*args, kwargs["mask"])
     return layer(*args, **kwargs)
 
 
 def _one_minus_erf(node: onnx.NodeProto) -> list[onnx.NodeProto]:
-    """Exact GELU is written with Erfc, which ONNX lacks."""
+    """Rewrites Erfc, which exact GELU uses and ONNX lacks."""
     one, erf = f"{node.name}/one", f"{node.name}/erf"
     return [
         graphs.constant(one, np.ones((), np.float32)),

@@ -1,6 +1,6 @@
-"""Scikit-learn to ONNX: skl2onnx converts the estimator, behind a graph from ids to TF-IDF.
+"""Converts a scikit-learn model to ONNX: our graph from ids to TF-IDF, then skl2onnx's estimator.
 
-skl2onnx's own vectoriser would split text in its own way, and cannot take n-grams within words.
+skl2onnx's own vectoriser would split text differently, and cannot take n-grams within words.
 """
 
 import warnings

@@ -1,4 +1,4 @@
-"""What every exported graph has in common, and how one is edited."""
+"""Constants and helpers for editing and saving ONNX graphs."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +13,8 @@ from upstander.model.prediction import Outputs
 
 OUTPUT = Outputs._fields[0]
 OPSET = 17
-STAND_IN_DOMAIN = "upstander"
-"""Of operations that a converter is told to pass through, and that are then replaced."""
+PLACEHOLDER_DOMAIN = "upstander"
+"""The domain of the operations that a converter passes through for us to replace."""
 
 
 def replace_nodes(
@@ -46,9 +46,9 @@ def constant(name: str, value: NDArray[Any]) -> onnx.NodeProto:
 
 
 def serialise(model: onnx.ModelProto) -> bytes:
-    """Raises unless the graph is standard ONNX."""
-    # A converter declares the oldest version that its own nodes need, which ours may outgrow.
-    others = [opset for opset in model.opset_import if opset.domain not in ("", STAND_IN_DOMAIN)]
+    """Returns the model's bytes. Raises unless the graph is standard ONNX."""
+    # A converter declares only the version that its nodes need. Ours may need a later one.
+    others = [opset for opset in model.opset_import if opset.domain not in ("", PLACEHOLDER_DOMAIN)]
     del model.opset_import[:]
     model.opset_import.extend([helper.make_opsetid("", OPSET), *others])
     try:

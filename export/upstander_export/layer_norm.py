@@ -13,8 +13,11 @@ from upstander_export import graphs
 
 
 def fuse_layer_norms(model: onnx.ModelProto) -> None:
-    """Keras writes `x * factor + (-mean * factor + beta)`, where `factor` is
-    `gamma / sqrt(variance + epsilon)`. None of our other layers takes a reciprocal."""
+    """Finds each normalisation by its Reciprocal node, which none of our other layers has.
+
+    Keras writes `x * factor + (-mean * factor + beta)`, where `factor` is `gamma / sqrt(variance +
+    epsilon)`.
+    """
     links = _Links(model.graph)
     fused = [_fused(node, links) for node in model.graph.node if node.op_type == "Reciprocal"]
     if fused:

@@ -18,9 +18,9 @@ _EXTRA_PADDING = 7
 
 
 def check_parity(original: Network, converted: Network, highest_id: int, max_tokens: int) -> float:
-    """The largest gap over many lengths and batch sizes. Raises if it is past the tolerance.
+    """Returns the largest gap over many lengths and batch sizes. Raises if it is too large.
 
-    The original sees more padding than the conversion does, so a network whose scores move with
+    The original is given more padding than the conversion, so a network whose scores change with
     padding fails too.
     """
     random = np.random.default_rng(0)
@@ -55,7 +55,7 @@ def _shapes(max_tokens: int) -> list[tuple[int, int]]:
 def _random_ids(
     random: np.random.Generator, batch_size: int, longest: int, highest_id: int
 ) -> NDArray[np.int32]:
-    """Low ids come up most and repeat, as common words do."""
+    """Returns random ids. Low ids are the most frequent and repeat, as common words do."""
     lengths = [longest, *random.integers(1, longest + 1, batch_size - 1)]
     return batching.pad(
         [((highest_id + 1) ** random.random(n)).astype(int).tolist() for n in lengths]

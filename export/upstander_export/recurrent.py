@@ -1,8 +1,8 @@
-"""Recurrent layers as single ONNX nodes.
+"""Converts each recurrent layer to a single ONNX node.
 
 tf2onnx turns a masked LSTM or GRU into a Loop, which is up to eleven times slower than ONNX's own
-node. So tf2onnx sees a stand-in operation in each such layer's place, and the stand-in is then
-swapped for a node written from the layer's weights.
+node. So tf2onnx is shown a placeholder in each such layer's place, and the placeholder is then
+replaced with a node that is built from the layer's weights.
 """
 
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from onnx import helper
 
 from upstander_export.graphs import constant
 
-STAND_IN = "PyFunc"
+PLACEHOLDER = "PyFunc"
 
 
 class _Cell(NamedTuple):
@@ -31,8 +31,8 @@ _CELLS = {
 }
 
 
-class StandIn(keras.Layer):  # type: ignore[misc]
-    """Has a recurrent layer's inputs and output shape. It is converted, and never run."""
+class Placeholder(keras.Layer):  # type: ignore[misc]
+    """A layer with a recurrent layer's inputs and output shape. It is converted but never run."""
 
     def __init__(self, shape: tuple[int | None, ...], name: str) -> None:
         super().__init__(name=name)
@@ -44,13 +44,13 @@ class StandIn(keras.Layer):  # type: ignore[misc]
         return tf.ensure_shape(found, self.shape)  # What set_shape says never reaches tf2onnx.
 
 
-def fuse(stand_in: onnx.NodeProto, network: keras.Model) -> list[onnx.NodeProto]:
-    """The nodes that do what the layer behind a stand-in does."""
-    layer = network.get_layer(helper.get_node_attr_value(stand_in, "token").decode())
+def fuse(placeholder: onnx.NodeProto, network: keras.Model) -> list[onnx.NodeProto]:
+    """Returns the nodes that do the work of the layer that a placeholder stands for."""
+    layer = network.get_layer(helper.get_node_attr_value(placeholder, "token").decode())
     both_ways = isinstance(layer, keras.layers.Bidirectional)
     passes = [layer.forward_layer, layer.backward_layer] if both_ways else [layer]
     cell = _CELLS[type(passes[0])]
-    features, lengths = stand_in.input
+    features, lengths = placeholder.input
     w, r, b, flat, by_step, steps, last, by_text = (
         f"{layer.name}/{name}"
         for name in ("W", "R", "B", "flat", "by_step", "steps", "last", "by_text")
@@ -71,12 +71,12 @@ def fuse(stand_in: onnx.NodeProto, network: keras.Model) -> list[onnx.NodeProto]
             **cell.attributes,
         ),
         helper.make_node("Transpose", [kept], [by_text], perm=order),
-        helper.make_node("Reshape", [by_text, flat], stand_in.output),
+        helper.make_node("Reshape", [by_text, flat], placeholder.output),
     ]
 
 
 def _weights(passes: list[keras.Layer], cell: _Cell) -> list[NDArray[np.float32]]:
-    """The kernel, the recurrent kernel and the two biases, each stacked by direction."""
+    """Returns the kernel, the recurrent kernel and the two biases, each stacked by direction."""
 
     def reorder(weights: NDArray[np.float32]) -> NDArray[np.float32]:
         gates = np.split(weights.T, len(cell.gate_order))

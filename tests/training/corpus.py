@@ -19,12 +19,12 @@ THREE_CLASSES = {name: name for name in CUES}
 
 
 def make_rows(labels=BINARY, each=100, seed=0):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     rows = []
     for _ in range(each):
         for kind, label in labels.items():
-            words = chance.sample(FILLER, chance.randint(3, 6)) + chance.sample(CUES[kind], 2)
-            chance.shuffle(words)
+            words = rng.sample(FILLER, rng.randint(3, 6)) + rng.sample(CUES[kind], 2)
+            rng.shuffle(words)
             rows.append((" ".join(words), label))
     return rows
 

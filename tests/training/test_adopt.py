@@ -78,7 +78,7 @@ def test_layer_normalisation_is_one_node_which_half_precision_does_not_overflow(
     assert half == pytest.approx(full, abs=0.01)
 
 
-def test_tensorflow_starts_without_a_word(tmp_path):
+def test_tensorflow_prints_nothing_as_it_starts(tmp_path):
     folder = write_classifier(tmp_path / "original", "ab")
     done = upstander("adopt", folder, "--abusive", "b", "--out", tmp_path / "bundle")
     assert done.stderr.startswith("Wrote bundle@")

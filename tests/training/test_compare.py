@@ -2,7 +2,7 @@ import pytest
 
 from tests.training import corpus
 from upstander.model.bundle import Bundle
-from upstander_export.comparing import Contest
+from upstander_export.comparison import Comparison
 from upstander_training.data.examples import Example
 
 
@@ -60,4 +60,4 @@ def test_a_test_file_is_measured_whole(compare, tmp_path):
 def test_no_text_of_a_test_file_is_trained_on():
     examples = [Example(*row) for row in corpus.make_rows()]
     test = [example._replace(text=example.text.upper()) for example in examples[:10]]
-    assert Contest.between(examples, test, [], seed=0).training == examples[10:]
+    assert Comparison.prepare(examples, test, [], seed=0).training == examples[10:]

@@ -10,7 +10,7 @@ from upstander.files.rows import Row
 from upstander_training.data.balance import example_weights, resample
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example, read_examples
-from upstander_training.data.splits import apart_from, distinct, split
+from upstander_training.data.splits import deduplicate, remove_overlap, split
 
 
 def read(*labels):
@@ -74,7 +74,10 @@ def test_labels_that_leave_abuse_unclear_are_refused(labels, abusive, cause):
 
 def test_copies_become_one_example_with_their_commonest_label():
     copies = [("a b", "0"), ("a  b", "1"), ("a b ", "1"), ("tie", "0"), ("tie", "1"), ("c", "0")]
-    assert distinct(Example(*each) for each in copies) == [Example("a b", "1"), Example("c", "0")]
+    assert deduplicate(Example(*each) for each in copies) == [
+        Example("a b", "1"),
+        Example("c", "0"),
+    ]
 
 
 @given(share=st.floats(0.01, 0.5), seed=st.integers(0, 1000), count=st.integers(6, 60))
@@ -85,7 +88,7 @@ def test_no_near_copy_crosses_a_split_and_each_side_has_every_class(share, seed,
     assert sorted(kept + held_out) == sorted(examples)
     assert {each.line for each in kept}.isdisjoint(each.line for each in held_out)
     assert {each.label for each in kept} == {each.label for each in held_out} == {"0", "1"}
-    assert apart_from(examples, held_out[::4]) == sorted(kept, key=examples.index)
+    assert remove_overlap(examples, held_out[::4]) == sorted(kept, key=examples.index)
 
 
 def test_a_split_follows_its_seed_and_keeps_the_shares_of_the_classes():

@@ -8,9 +8,9 @@ from xopen import xopen
 from tests.support.posts import ABUSIVE, CLEAN
 from tests.support.processes import json_lines, upstander
 from tests.training import corpus
-from upstander_training.distillation import own
-from upstander_training.distillation.corpus import gather
-from upstander_training.distillation.measuring import ENGLISH, SPANISH
+from upstander_training.distillation import synthetic_data
+from upstander_training.distillation.corpus import load_corpus
+from upstander_training.distillation.measurements import ENGLISH, SPANISH
 
 TABLES = {
     "jigsaw_sample_ak/a.csv.gz": "text toxic",
@@ -81,9 +81,9 @@ def test_it_builds_a_bundle_that_has_learned_and_its_card(command, tiny_bert, tm
     assert "is from `upstander distil`" in again.stderr
 
 
-def test_nothing_that_is_left_out_is_trained_on(tmp_path):
-    training, left_out = gather(write_data(tmp_path))
-    texts = {lesson.text for lesson in training}
-    assert {lesson.source for lesson in left_out} >= {"convabuse", "held_out_es", "everyday_en"}
-    assert texts.isdisjoint(lesson.text for lesson in left_out)
-    assert texts.isdisjoint(lesson.text for lesson in own.held_out_en(tmp_path))
+def test_nothing_that_is_held_out_is_trained_on(tmp_path):
+    training, held_out = load_corpus(write_data(tmp_path))
+    texts = {example.text for example in training}
+    assert {example.source for example in held_out} >= {"convabuse", "held_out_es", "everyday_en"}
+    assert texts.isdisjoint(example.text for example in held_out)
+    assert texts.isdisjoint(example.text for example in synthetic_data.held_out_en(tmp_path))

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from upstander_training.calibration import choose_thresholds
 from upstander_training.evaluation.metrics import Confusion, Tally, count_pairs, resamples
+from upstander_training.thresholds import choose_thresholds
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Scikit-learn's, about 0/0.
 

@@ -9,15 +9,15 @@ import pytest
 
 from tests.training import corpus
 from upstander.errors import UpstanderError
+from upstander_training.loading import load_run
 from upstander_training.neural.vectors import read_vectors
-from upstander_training.run import Run
 
 
 @pytest.fixture
 def train(command, binary_file, tmp_path):
     def train(recipe, *options, data=binary_file, out="run"):
         finished = command("train", recipe, "--data", data, "--out", tmp_path / out, *options)
-        return *Run.read(tmp_path / out), finished
+        return *load_run(tmp_path / out), finished
 
     return train
 

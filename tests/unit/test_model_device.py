@@ -1,4 +1,4 @@
-"""The choice of provider and the GPU's shapes, with a driver and a runtime made to order."""
+"""The choice of provider and the GPU's shapes, with a fake driver and runtime."""
 
 import math
 import re

@@ -107,7 +107,7 @@ def test_an_insult_is_found_on_and_around_a_cut(classifier, cut):
         ("Nobody wants", " \n\u200b", "you here, do everyone a favour and disappear."),
     ],
 )
-def test_padding_does_not_part_a_word_or_a_phrase(classifier, left, padding, right):
+def test_padding_does_not_split_a_word_or_a_phrase(classifier, left, padding, right):
     text = left + padding * MAX_TEXT_CHARS + right
     assert_only_the_insult_is_found(classifier, text, 0, len(text))
 

@@ -1,4 +1,4 @@
-"""Reading words through their disguises, with the shipped alphabet and a tiny vocabulary."""
+"""Tokenizing disguised words, with the shipped alphabet and a tiny vocabulary."""
 
 import numpy as np
 import pytest
@@ -82,7 +82,7 @@ def test_a_disguised_word_reads_as_the_plain_one(disguised):
         (" \u200b\n", ""),
     ],
 )
-def test_what_is_read(text, tokens):
+def test_a_text_gets_these_tokens(text, tokens):
     assert read(text) == tokens
 
 

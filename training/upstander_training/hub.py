@@ -22,11 +22,12 @@ _MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 @functools.cache
 def locate(name_or_folder: str) -> Path:
-    """A folder with the encoder's files. None of them is a pickle or code."""
+    """Returns a folder with the encoder's files, and downloads them if needed. None is a pickle."""
     given = Path(name_or_folder).expanduser()
     folder = given.resolve() if given.is_dir() else _download(name_or_folder)
     tokenizer = _WORD_PIECES if (folder / _WORD_PIECES).is_file() else _TOKENIZER
-    if missing := [name for name in (*_REQUIRED, tokenizer) if not (folder / name).is_file()]:
+    missing = [name for name in (*_REQUIRED, tokenizer) if not (folder / name).is_file()]
+    if missing:
         raise UpstanderError(
             f"the encoder `{name_or_folder}` has no {' or '.join(missing)}; "
             "Transformers' `save_pretrained` writes these for a model and its tokenizer"
@@ -45,13 +46,13 @@ def read_tensor(name_or_folder: str, key: str) -> NDArray[np.float32]:
 
 
 def public_name(name_or_folder: str) -> str:
-    """Without the folders above it: a bundle may be passed on."""
+    """Returns the encoder's name without its parent folders, since a bundle may be shared."""
     given = Path(name_or_folder).expanduser()
     return given.resolve().name if given.is_dir() else name_or_folder
 
 
 def read_tokenizer(name_or_folder: str) -> str:
-    """The content of its tokenizer.json. Older BERT models come without, and get their own."""
+    """Returns the content of its tokenizer.json. For an older BERT model, it is built here."""
     folder = locate(name_or_folder)
     if (folder / _TOKENIZER).is_file():
         return (folder / _TOKENIZER).read_text("utf-8")

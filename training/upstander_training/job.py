@@ -1,4 +1,4 @@
-"""What each family of model is given to train on."""
+"""The training job: the data and the encoder that every family of model is given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,9 +34,11 @@ class Job:
     say: Say
 
     def encode(self, examples: Sequence[Example]) -> LabelledIds:
-        """Each text's first window. Texts without tokens never reach a model, and are left out."""
-        first = {each: found[0] for each in examples if (found := self.encoder.encode(each.text))}
-        if lost := set(self.classes.names) - {example.label for example in first}:
+        """Encodes the first window of each text. Texts without tokens are left out."""
+        encoded = {example: self.encoder.encode(example.text) for example in examples}
+        first = {example: windows[0] for example, windows in encoded.items() if windows}
+        lost = set(self.classes.names) - {example.label for example in first}
+        if lost:
             raise UpstanderError(
                 f"too few texts labelled `{min(lost)}` hold any word to learn from"
             )

@@ -1,4 +1,4 @@
-"""What a recipe's `language` gives it: stop words, a stemmer and names for emoji."""
+"""The stop words, stemmer and emoji names for a recipe's `language`."""
 
 from nltk.corpus import stopwords
 from nltk.stem import SnowballStemmer
@@ -48,9 +48,9 @@ def emoji_code(language: str) -> str:
     return _EMOJI_CODES[language]
 
 
-def _require(language: str, available: list[str], what: str, way_out: str) -> None:
+def _require(language: str, available: list[str], what: str, alternative: str) -> None:
     if language not in available:
         raise UpstanderError(
-            f"there are no {what} for `{language}`: --set {way_out}, "
+            f"there are no {what} for `{language}`: --set {alternative}, "
             f"or choose a language from {', '.join(available)}"
         )

@@ -1,4 +1,4 @@
-"""All that decides a model, apart from the texts."""
+"""The training plan: everything that decides a model, apart from the texts."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +19,15 @@ class Plan:
     seed: int = 0
 
     def partner(self) -> "Plan | None":
+        """Returns the plan of the model that this one is blended with, if there is one."""
         if not isinstance(self.recipe, Neural) or not self.recipe.blend_with:
             return None
         name = f"{self.recipe_name}'s partner"
         return Plan(name, self.recipe.blend_with, self.data_name, seed=self.seed)
 
     def provenance(self) -> dict[str, Any]:
-        """Names files, but not the folders that they were in: a bundle may be passed on."""
+        """Returns the plan for a manifest. It names files but no folders: a bundle may be
+        shared."""
         hyperparameters = msgspec.to_builtins(self.recipe)
         if isinstance(self.recipe, Pretrained):
             hyperparameters["pretrained"] = hub.public_name(self.recipe.pretrained)

@@ -1,4 +1,4 @@
-"""From a recipe and its training texts to the way that its model will read text."""
+"""Builds the text settings and the vocabulary for a recipe and its training texts."""
 
 import itertools
 from collections import Counter
@@ -54,11 +54,11 @@ def _settings(recipe: Classical | Network, emoji: str | None) -> VocabularySetti
 def _commonest_tokens(
     settings: VocabularySettings, stop_words: Sequence[str], texts: Sequence[str]
 ) -> list[str]:
-    """By the number of texts that hold them. Training reads only a text's first window."""
-    cut = load_window_tokenizer(settings, stop_words)
+    """Ranks the tokens by how many texts have them in the first window, which training reads."""
+    tokenize = load_window_tokenizer(settings, stop_words)
     counts: Counter[str] = Counter()
     for text in texts:
-        for window in itertools.islice(cut(clean(text, settings.emoji)), 1):
+        for window in itertools.islice(tokenize(clean(text, settings.emoji)), 1):
             counts.update(iter(dict.fromkeys(window)))  # A set's order would not follow the seed.
     fewest = _FEWEST_TEXTS_PER_NGRAM if isinstance(settings, NgramSettings) else 1
     return [token for token, count in counts.most_common() if count >= fewest]

@@ -1,4 +1,4 @@
-"""The outcome of each recipe in a comparison: kept on disk, and ranked."""
+"""Stores and ranks the outcome of each recipe in a comparison."""
 
 import hashlib
 from collections.abc import Sequence
@@ -23,20 +23,20 @@ class Outcome(Struct, frozen=True):
     test: Results
 
     @classmethod
-    def kept(cls, folder: Path, fingerprint: str) -> Self | None:
-        """That of an earlier comparison, if it finished and had the same inputs."""
+    def load(cls, folder: Path, fingerprint: str) -> Self | None:
+        """Returns the outcome of an earlier comparison, if it finished and had the same inputs."""
         try:
             outcome = msgspec.json.decode((folder / OUTCOME).read_bytes(), type=cls)
         except (FileNotFoundError, msgspec.DecodeError):
             return None
         return outcome if outcome.fingerprint == fingerprint else None
 
-    def keep(self, folder: Path) -> None:
+    def save(self, folder: Path) -> None:
         (folder / OUTCOME).write_bytes(msgspec.json.encode(self))
 
 
 def fingerprint(plan: Plan, *data: Any) -> str:
-    """Changes with the hyperparameters, the seed, the data and the content of the vectors."""
+    """Returns a digest of the hyperparameters, the seed, the data and the word vectors."""
     digest = hashlib.sha256(msgspec.json.encode([plan.recipe, plan.seed, data]))
     if plan.embeddings:
         with plan.embeddings.open("rb") as file:
@@ -49,7 +49,7 @@ def best_first(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 
 def rank(outcomes: Sequence[Outcome]) -> Table:
-    """By quality, with each recipe's place by speed beside it."""
+    """Returns a table in order of quality, which also shows each recipe's rank by speed."""
     fastest_first = sorted(outcomes, key=lambda outcome: -outcome.test.texts_per_cpu_s)
     rows = [
         [

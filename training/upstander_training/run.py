@@ -1,18 +1,15 @@
-"""A training run's folder: what `train` writes and `export` reads."""
+"""A training run: the folder that `train` writes and `export` reads."""
 
 from pathlib import Path
-from pickle import UnpicklingError
-from typing import Self
 
 import msgspec
 from msgspec import Struct, field
 
-from upstander.errors import UpstanderError
 from upstander.model.bundle import Description
 from upstander.model.text.settings import Lexicon
-from upstander_training.originals import KERAS_FILE, SKLEARN_FILE, Original, load_original
+from upstander_training.trained_model import KERAS_FILE, SKLEARN_FILE, TrainedModel
 
-_RUN = "run.json"
+RUN_FILE = "run.json"
 
 
 class Run(Struct, frozen=True):
@@ -22,23 +19,13 @@ class Run(Struct, frozen=True):
     """Whether the folder holds a second run, which this one is blended with."""
     prefilter_weights: bytes = field(default=b"", name="screen")
 
-    @classmethod
-    def read(cls, folder: Path) -> tuple[Self, Original]:
-        try:
-            run = msgspec.json.decode((folder / _RUN).read_bytes(), type=cls)
-            return run, load_original(folder)
-        except (OSError, EOFError, ValueError, UnpicklingError, msgspec.DecodeError) as error:
-            raise UpstanderError(
-                f"{folder} is not a finished run of `upstander train`: {error}"
-            ) from error
-
-    def write(self, folder: Path, original: Original) -> None:
-        """Replaces any run that is in the folder. One cut short is not taken for finished."""
+    def write(self, folder: Path, model: TrainedModel) -> None:
+        """Replaces any run in the folder. run.json is written last, so it marks a finished run."""
         self.clear(folder)
-        original.save(folder)
-        (folder / _RUN).write_bytes(msgspec.json.encode(self))
+        model.save(folder)
+        (folder / RUN_FILE).write_bytes(msgspec.json.encode(self))
 
     @staticmethod
     def clear(folder: Path) -> None:
-        for name in (_RUN, KERAS_FILE, SKLEARN_FILE):
+        for name in (RUN_FILE, KERAS_FILE, SKLEARN_FILE):
             (folder / name).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""From labelled texts to a finished run."""
+"""Trains a model on labelled texts, validates it, and writes the run."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,17 +12,17 @@ from upstander.model.prediction import Prediction, blend
 from upstander.model.predictor import Predictor
 from upstander.model.text.encoder import Encoder
 from upstander.monitoring.progress import Say
-from upstander_training import calibration
 from upstander_training.classical.fitting import fit_estimator, refit
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example
-from upstander_training.data.splits import distinct, split
+from upstander_training.data.splits import deduplicate, split
 from upstander_training.job import Job
-from upstander_training.originals import Original
 from upstander_training.plan import Plan
 from upstander_training.preparation import prepare
 from upstander_training.recipes.schema import Classical, Recipe
 from upstander_training.run import Run
+from upstander_training.thresholds import choose_thresholds, measure, measure_classes
+from upstander_training.trained_model import TrainedModel
 
 
 class _Texts(NamedTuple):
@@ -33,62 +33,63 @@ class _Texts(NamedTuple):
 
 def train(plan: Plan, examples: Sequence[Example], classes: Classes, out: Path, say: Say) -> Run:
     """Trains and writes a run. The same plan and examples give the same model."""
-    training, validation = split(distinct(examples), plan.recipe.validation_share, plan.seed)
+    training, validation = split(deduplicate(examples), plan.recipe.validation_share, plan.seed)
     say(f"{len(training):,} distinct texts to train on, and {len(validation):,} to validate on")
     run, _ = _train(plan, _Texts(classes, training, validation), out, say)
     return run
 
 
 def _train(plan: Plan, texts: _Texts, out: Path, say: Say) -> tuple[Run, Prediction]:
-    """Also returns what the model, with any partner, made of the validation texts."""
+    """Trains one model and any partner. Also returns their prediction for the validation texts."""
     recipe = plan.recipe
     job = _set_up(plan, texts, say)
     out.mkdir(parents=True, exist_ok=True)
     predictions = []
-    if partner := plan.partner():
-        Run.clear(out)  # An older run here would pass for finished, with the new partner.
+    partner = plan.partner()
+    if partner:
+        Run.clear(out)  # Otherwise an older run would look finished, beside the new partner.
         predictions.append(_train(partner, texts, out / PARTNER, say)[1])
-    original, facts = _fit(recipe, job)
-    prediction = blend([*predictions, _predict_validation(original, job)])
+    model, facts = _fit(recipe, job)
+    prediction = blend([*predictions, _predict_validation(model, job)])
     thresholds, measured = _validate(prediction.probabilities, job)
     if isinstance(recipe, Classical) and recipe.refit:
-        original = refit(recipe, job)
+        model = refit(recipe, job)
     provenance = plan.provenance() | facts | measured
     description = Description(*job.classes.outputs(), thresholds, job.encoder.settings, provenance)
     run = Run(description, job.lexicon, has_partner=bool(partner))
-    run.write(out, original)
+    run.write(out, model)
     return run, prediction
 
 
 def _set_up(plan: Plan, texts: _Texts, say: Say) -> Job:
-    """The vocabulary comes from the training side of the split alone."""
+    """Builds the job. Its vocabulary comes only from the training side of the split."""
     settings, lexicon = prepare(plan.recipe, [example.text for example in texts.training])
     return Job(*texts, Encoder(settings, lexicon), lexicon, plan.embeddings, plan.seed, say)
 
 
-def _fit(recipe: Recipe, job: Job) -> tuple[Original, dict[str, int]]:
-    """Imports TensorFlow only for a network."""
+def _fit(recipe: Recipe, job: Job) -> tuple[TrainedModel, dict[str, int]]:
+    """Fits the model. It imports TensorFlow only for a network."""
     if isinstance(recipe, Classical):
         return fit_estimator(recipe, job), {}
     from upstander_training.neural.fitting import fit_network
 
-    original, best_epoch = fit_network(recipe, job)
-    return original, {"best_epoch": best_epoch}
+    model, best_epoch = fit_network(recipe, job)
+    return model, {"best_epoch": best_epoch}
 
 
-def _predict_validation(original: Original, job: Job) -> Prediction:
-    """Reads the texts as the worker would, in windows."""
+def _predict_validation(model: TrainedModel, job: Job) -> Prediction:
+    """Scores the validation texts as the worker would, in windows."""
     texts = [example.text for example in job.validation]
-    return Predictor(job.encoder, original.run, job.classes.mark_abusive_outputs()).predict(texts)
+    return Predictor(job.encoder, model.run, job.classes.mark_abusive_outputs()).predict(texts)
 
 
 def _validate(probabilities: NDArray[np.float32], job: Job) -> tuple[Thresholds, dict[str, Any]]:
     truth = job.classes.mark_abusive(job.validation)
     scores = probabilities[:, job.classes.mark_abusive_outputs()].sum(axis=1)
-    thresholds = calibration.choose_thresholds(truth, scores)
-    figures = calibration.measure(truth, scores, thresholds)
+    thresholds = choose_thresholds(truth, scores)
+    figures = measure(truth, scores, thresholds)
     if not job.classes.are_binary:
-        figures |= calibration.measure_classes(job.classes.indexes(job.validation), probabilities)
+        figures |= measure_classes(job.classes.indexes(job.validation), probabilities)
     return thresholds, {
         "training_texts": len(job.training),
         "validation_texts": len(job.validation),

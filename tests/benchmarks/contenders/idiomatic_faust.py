@@ -12,13 +12,13 @@ import keras
 from redis.asyncio import Redis
 
 from upstander.model.text.encoder import Encoder
-from upstander_training.run import Run
+from upstander_training.loading import load_run
 
 BATCH = 512
 
 
 async def main(folder, brokers, redis_url, group, posts_topic, flags_topic):
-    run, (network,) = Run.read(Path(folder))
+    run, (network,) = load_run(Path(folder))
     encoder = Encoder(run.description.text, run.lexicon)
     redis = Redis.from_url(redis_url)
     app = faust.App(

@@ -45,7 +45,7 @@ def fit_estimator(recipe: Classical, job: Job) -> TfidfModel:
 
 
 def refit(recipe: Classical, job: Job) -> TfidfModel:
-    """For after the validation texts have set the thresholds: learns from them too."""
+    """Fits again on the training and validation texts, once the thresholds have been set."""
     job.say("Fitting again, with the validation texts")
     return _fit(recipe, job, [*job.training, *job.validation])
 
@@ -70,7 +70,7 @@ def _fit(recipe: Classical, job: Job, examples: Sequence[Example]) -> TfidfModel
 def _weighting(
     counts: sparse.csr_matrix, vocabulary: Sequence[str], word_weight: float
 ) -> TfidfTransformer:
-    """Padding and unknown n-grams weigh nothing."""
+    """Fits the TF-IDF weights. Padding and unknown n-grams get a weight of 0."""
     weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
     scale = np.array([1 if token[0] == CHARACTER_MARK else word_weight for token in vocabulary])
     scale[: len(RESERVED)] = 0
@@ -85,5 +85,5 @@ def _calibrate(model: TfidfModel, job: Job) -> TfidfModel:
     rows = np.arange(len(targets))  # One fold: a frozen estimator is never fitted.
     calibrated = CalibratedClassifierCV(FrozenEstimator(model.estimator), cv=[(rows, rows)])
     calibrated.fit(features, targets)
-    calibrated.calibrated_classifiers_[0].estimator = model.estimator  # skl2onnx cannot thaw it.
+    calibrated.calibrated_classifiers_[0].estimator = model.estimator  # Unwrapped, for skl2onnx.
     return model._replace(estimator=calibrated)

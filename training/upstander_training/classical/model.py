@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from upstander.model.batching import Ids
 from upstander.model.prediction import Outputs
-from upstander_training.originals import SKLEARN_FILE
+from upstander_training.trained_model import SKLEARN_FILE
 
 
 class TfidfModel(NamedTuple):
@@ -36,7 +36,7 @@ class TfidfModel(NamedTuple):
 
     @property
     def first_output(self) -> int:
-        """Of two classes, only the abusive one is an output."""
+        """The first class that is an output. Of two classes, only the abusive one is."""
         return int(len(self.estimator.classes_) == 2)
 
 

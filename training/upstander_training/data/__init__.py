@@ -1,1 +1,1 @@
-"""Labelled texts: read, split and balanced."""
+"""Reads, splits and balances labelled texts."""

@@ -1,4 +1,4 @@
-"""Two ways to give a rare class its due: weights, and resampling."""
+"""Two ways to handle class imbalance: example weights, and resampling."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ _SMOTE_NEIGHBOURS = 5
 
 
 def example_weights(targets: NDArray[np.intp], balance: float) -> NDArray[np.float64]:
-    """They average 1. A balance of 0 weighs every example the same, and 1 every class."""
+    """Returns weights that average 1. A balance of 0 weighs examples equally, and 1 classes."""
     weights = np.bincount(targets)[targets] ** -float(balance)
     return np.asarray(weights / weights.mean(), np.float64)
 
@@ -19,7 +19,7 @@ def example_weights(targets: NDArray[np.intp], balance: float) -> NDArray[np.flo
 def resample(
     rows: Any, targets: NDArray[np.intp], method: Resampling, seed: int
 ) -> tuple[Any, NDArray[np.intp]]:
-    """As many rows of each class as of the others. For the training side of a split only."""
+    """Returns equally many rows of each class. Use it only on the training side of a split."""
     if method == "none":
         return rows, targets
     from imblearn import over_sampling, under_sampling

@@ -17,12 +17,12 @@ _LONGEST_LABEL = 60
 
 class Classes(NamedTuple):
     names: tuple[str, ...]
-    """The harmless ones first; within each side, the commonest first."""
+    """Harmless classes come before abusive ones, and common classes before rare ones."""
     abusive: tuple[str, ...]
 
     @classmethod
     def of(cls, examples: Sequence[Example], abusive: Sequence[str] = ()) -> Self:
-        """Labels other than 1 and 0 need `abusive`: no name says what a platform forbids."""
+        """Finds the classes. Unless the labels are 1 and 0, `abusive` must say which are abuse."""
         counts = _count(examples)
         found = _list_labels(counts, examples)
         if not abusive and not counts.keys() <= {YES, NO}:
@@ -32,7 +32,8 @@ class Classes(NamedTuple):
         if counts.keys() <= {YES, NO}:
             abusive = [YES_OR_NO.get(label_key(name), name) for name in abusive]
         by_key = {label_key(name): name for name in counts}
-        if unknown := [name for name in abusive if label_key(name) not in by_key]:
+        unknown = [name for name in abusive if label_key(name) not in by_key]
+        if unknown:
             raise UpstanderError(f"no text is labelled `{unknown[0]}`; the labels are {found}")
         chosen = {by_key[label_key(name)] for name in abusive} or counts.keys() & {YES}
         if not 0 < len(chosen) < len(counts):
@@ -47,7 +48,7 @@ class Classes(NamedTuple):
         return len(self.names) == 2
 
     def outputs(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """A model's labels, and the abusive ones. For two classes it has one output."""
+        """Returns a model's labels, and the abusive ones. For two classes it has one output."""
         if not self.are_binary:
             return self.names, self.abusive
         only = (_PLAIN_OUTPUT,) if self.abusive == (YES,) else self.abusive
@@ -64,7 +65,7 @@ class Classes(NamedTuple):
 
 
 def _list_labels(counts: Counter[str], examples: Sequence[Example]) -> str:
-    """A label that occurs once is probably a slip, so it comes with its line."""
+    """Lists the labels. One that occurs once is probably a typo, so its line is given."""
     lines = {example.label: example.line for example in examples}
     return ", ".join(
         f"{name} ({count:,})" if count > 1 else f"{name} (only on line {lines[name]})"
@@ -73,7 +74,7 @@ def _list_labels(counts: Counter[str], examples: Sequence[Example]) -> str:
 
 
 def _count(examples: Sequence[Example]) -> Counter[str]:
-    """Refuses a column of free text before any of it can be quoted in a message."""
+    """Counts the labels. It refuses a column of free text, which a message must not quote."""
     counts = Counter(example.label for example in examples)
     if not counts:
         raise UpstanderError("the file holds no labelled text")

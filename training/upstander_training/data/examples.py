@@ -26,7 +26,7 @@ class Example(NamedTuple):
 
 
 def read_examples(rows: Iterable[Row], reject: Callable[[BadRow], None]) -> list[Example]:
-    """Rows without a text or a label go to `reject`. Each label comes out spelt one way."""
+    """Returns the examples, with one spelling for each label. Bad rows go to `reject`."""
     examples = []
     for row in rows:
         post, label = make_post(row.fields), row.fields.get("label")
@@ -39,27 +39,28 @@ def read_examples(rows: Iterable[Row], reject: Callable[[BadRow], None]) -> list
         elif isinstance(label, list | dict):
             reject(BadRow(row.line, "the label is not a single value"))
         else:
-            examples.append(Example(post.text, _tidy(str(label)), row.line))
+            examples.append(Example(post.text, _normalize_label(str(label)), row.line))
     spelling = _spellings(example.label for example in examples)
     return [example._replace(label=spelling[example.label.casefold()]) for example in examples]
 
 
 def label_key(label: str) -> str:
-    """The same for two spellings of one label."""
-    return _tidy(label).casefold()
+    """Returns a key that is the same for all spellings of one label."""
+    return _normalize_label(label).casefold()
 
 
 @functools.lru_cache(256)
-def _tidy(label: str) -> str:
-    """A whole number is written as an integer, however a spreadsheet wrote it."""
+def _normalize_label(label: str) -> str:
+    """Collapses white space, and writes a whole number such as `1.0` as an integer."""
     with contextlib.suppress(ValueError):
-        if (number := float(label.replace(",", "."))).is_integer():
+        number = float(label.replace(",", "."))
+        if number.is_integer():
             return str(int(number))
     return " ".join(label.split())
 
 
 def _spellings(labels: Iterable[str]) -> dict[str, str]:
-    """By key, the commonest spelling; or 1 and 0, if every label is a way to say yes or no."""
+    """Maps each label to its commonest spelling, or to 1 and 0 if all labels mean yes or no."""
     rarest_first = reversed(Counter(labels).most_common())
     commonest = {label.casefold(): label for label, _ in rarest_first}
     return YES_OR_NO if commonest.keys() <= YES_OR_NO.keys() else commonest

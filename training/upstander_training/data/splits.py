@@ -1,4 +1,4 @@
-"""Splits examples so that neither a text nor a near copy of it falls on both sides."""
+"""Splits examples, so that no text or near duplicate of it is on both sides."""
 
 import random
 from collections import Counter, defaultdict
@@ -12,8 +12,8 @@ _FEWEST_PER_CLASS = 3
 _RETWEET = ("rt",)
 
 
-def distinct(examples: Iterable[Example]) -> list[Example]:
-    """One example of each text, with its commonest label. A tie drops the text."""
+def deduplicate(examples: Iterable[Example]) -> list[Example]:
+    """Keeps one example of each text, with its commonest label. A tie drops the text."""
     copies: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
         copies[" ".join(clean(example.text).split())].append(example)
@@ -28,41 +28,42 @@ def distinct(examples: Iterable[Example]) -> list[Example]:
 def split(
     examples: Sequence[Example], share: float, seed: int
 ) -> tuple[list[Example], list[Example]]:
-    """The examples to keep and the share to hold out. Each side gets some of every class."""
+    """Returns the examples to train on, and the share to hold out. Each side has every class."""
     kept: list[Example] = []
     held_out: list[Example] = []
     shuffler = random.Random(seed)
-    for label, families in sorted(_families_by_label(examples).items()):
-        if len(families) < _FEWEST_PER_CLASS:
+    for label, groups in sorted(_groups_by_label(examples).items()):
+        if len(groups) < _FEWEST_PER_CLASS:
             raise UpstanderError(
                 f"too few texts are labelled `{label}`: a split needs {_FEWEST_PER_CLASS} that "
-                f"are not copies of each other, and found {len(families)}"
+                f"are not copies of each other, and found {len(groups)}"
             )
-        shuffler.shuffle(families)
-        count = max(1, round(share * len(families)))
-        held_out += (example for family in families[:count] for example in family)
-        kept += (example for family in families[count:] for example in family)
+        shuffler.shuffle(groups)
+        count = max(1, round(share * len(groups)))
+        held_out += (example for group in groups[:count] for example in group)
+        kept += (example for group in groups[count:] for example in group)
     return kept, held_out
 
 
-def apart_from(examples: Iterable[Example], held_out: Iterable[Example]) -> list[Example]:
-    taken = {_gist(example.text) for example in held_out}
-    return [example for example in examples if _gist(example.text) not in taken]
+def remove_overlap(examples: Iterable[Example], held_out: Iterable[Example]) -> list[Example]:
+    """Returns the examples that are not near duplicates of a held-out one."""
+    taken = {_near_duplicate_key(example.text) for example in held_out}
+    return [example for example in examples if _near_duplicate_key(example.text) not in taken]
 
 
-def _families_by_label(examples: Sequence[Example]) -> dict[str, list[list[Example]]]:
-    """Near copies form a family, which goes under the rarest of its members' labels."""
-    families: dict[str, list[Example]] = defaultdict(list)
+def _groups_by_label(examples: Sequence[Example]) -> dict[str, list[list[Example]]]:
+    """Groups near duplicates. Each group goes under the rarest label among its members."""
+    groups: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
-        families[_gist(example.text)].append(example)
+        groups[_near_duplicate_key(example.text)].append(example)
     counts = Counter(example.label for example in examples)
     by_label: dict[str, list[list[Example]]] = {label: [] for label in counts}
-    for family in families.values():
-        by_label[min((each.label for each in family), key=counts.__getitem__)].append(family)
+    for group in groups.values():
+        by_label[min((each.label for each in group), key=counts.__getitem__)].append(group)
     return by_label
 
 
-def _gist(text: str) -> str:
-    """The same for texts that differ only in case, punctuation, emoji, links, mentions or `RT`."""
+def _near_duplicate_key(text: str) -> str:
+    """Returns a key that ignores case, punctuation, emoji, links, mentions and `RT`."""
     text = clean(text)
     return " ".join(split_words(text, _RETWEET) or text.lower().split())

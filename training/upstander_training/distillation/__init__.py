@@ -1,1 +1,2 @@
-"""Builds the shipped model: public sets and the project's examples, a teacher, then a student."""
+"""Builds the shipped model by distillation: two teachers score the data, and a student learns
+it."""

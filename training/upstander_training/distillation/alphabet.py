@@ -1,5 +1,7 @@
-"""Decides which symbol each character is read as. The bundle keeps the result, so that scores do
-not move with Python's version of Unicode."""
+"""Builds the alphabet, which says which symbol each character is read as.
+
+The bundle stores it, so that scores do not change with Python's version of Unicode.
+"""
 
 # ruff: noqa: RUF001
 
@@ -43,7 +45,7 @@ LOOK_ALIKES = {
     "y": "уγүΥ¥Ꭹꓬ",
     "z": "ΖᏃꓜ",
 }
-"""Letters of other scripts, and signs, that pass for Latin ones. Unicode's names give the rest."""
+"""Signs and letters of other scripts that look like Latin ones. Unicode's names give the rest."""
 
 _PUNCTUATION = {
     '"': "“”„«»",
@@ -74,17 +76,18 @@ _ANY_EMOJI = "emoji"
 
 
 def make_alphabet(texts: Iterable[str]) -> tuple[str, ...]:
-    """The commonest emoji of the texts get a symbol each, and the others share one.
+    """Returns the characters of each symbol, with the plainest first.
 
-    A symbol's plainest character comes first.
+    The commonest emoji in the texts get a symbol each, and the others share one.
     """
     shared, *free = (chr(each) for each in range(256) if each not in normalization.RESERVED_SYMBOLS)
     seen = Counter(each for text in texts if not text.isascii() for each in _EMOJI.findall(text))
     emoji = [each for each, _ in seen.most_common() if _symbol_of(each) == _ANY_EMOJI]
-    own = dict(zip(emoji, free, strict=False))
+    emoji_symbols = dict(zip(emoji, free, strict=False))
     alphabet: list[list[str]] = [[] for _ in range(256)]
     for character in map(chr, range(sys.maxunicode + 1)):
-        if symbol := own.get(character) or _symbol_of(character):
+        symbol = emoji_symbols.get(character) or _symbol_of(character)
+        if symbol:
             alphabet[ord(shared if symbol == _ANY_EMOJI else symbol)].append(character)
     alphabet[normalization.FOREIGN] = [ANY_FOREIGN]
     return tuple(
@@ -94,17 +97,20 @@ def make_alphabet(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def _symbol_of(character: str) -> str | None:
-    """None for a character that is foreign."""
-    if given := _GIVEN.get(character) or _GIVEN.get(character.lower()):
+    """Returns a character's symbol, or None if the character is foreign."""
+    given = _GIVEN.get(character) or _GIVEN.get(character.lower())
+    if given:
         return given
     if _INVISIBLE.match(character):
         return chr(normalization.INVISIBLE)
     bare = _INVISIBLE.sub("", unicodedata.normalize("NFKD", character)).strip("()")[:1]
     if bare.lower() in _PLAIN:
         return bare.lower()
-    if given := _GIVEN.get(bare) or _GIVEN.get(bare.lower()):
+    given = _GIVEN.get(bare) or _GIVEN.get(bare.lower())
+    if given:
         return given
-    if named := _NAMED_LETTER.fullmatch(unicodedata.name(character, "")):
+    named = _NAMED_LETTER.fullmatch(unicodedata.name(character, ""))
+    if named:
         return named[1].lower()
     if _EMOJI.match(character):
         return _ANY_EMOJI

@@ -5,7 +5,7 @@ from pathlib import Path
 from upstander.model.bundle import Bundle
 from upstander.model.classifier import Classifier
 from upstander.scoring.moderator import Moderator
-from upstander_training.distillation.measuring import Yardstick
+from upstander_training.distillation.measurements import Measurements
 from upstander_training.templates import fill
 
 
@@ -14,5 +14,5 @@ def render_card(bundle: Bundle, data: Path) -> str:
         Path(__file__).with_name("card.md.jinja"),
         name=bundle.identity(),
         model=bundle.description,
-        yardstick=Yardstick(Moderator(Classifier(bundle, "cpu")), data),
+        measurements=Measurements(Moderator(Classifier(bundle, "cpu")), data),
     )

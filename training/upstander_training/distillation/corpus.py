@@ -1,4 +1,4 @@
-"""Which sources are learned from and how much, and which are left out to choose and calibrate."""
+"""The corpus: which sources are trained on and how much, and which are held out."""
 
 import html
 import re
@@ -9,48 +9,49 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from upstander_training.distillation import own, public
-from upstander_training.distillation.lessons import Lesson
+from upstander_training.distillation import public_data, synthetic_data
+from upstander_training.distillation.training_example import TrainingExample
 
-Reader = Callable[[Path], Iterable[Lesson]]
+Reader = Callable[[Path], Iterable[TrainingExample]]
 
 
-class Use(NamedTuple):
+class Source(NamedTuple):
+    read: Reader
     teacher_texts: int
-    """How many of its texts the teacher is shown. Past the source's size, some come twice."""
+    """How many of its texts the teacher is trained on. If it has fewer, some are repeated."""
     student_passes: float
-    """How often the student meets each text in an epoch."""
+    """How many times the student sees each of its texts in an epoch."""
 
 
-_USES: dict[Reader, Use] = {
-    public.jigsaw: Use(4_000, 1.5),
-    public.wiki_context: Use(1_000, 0.4),
-    public.toxic_spans: Use(6_000, 1.3),
-    public.cad: Use(8_000, 1.5),
-    public.davidson: Use(2_500, 0.5),
-    public.measuring_hate_speech: Use(5_000, 0.6),
-    public.dynahate: Use(12_000, 0.7),
-    public.edos: Use(3_000, 0.6),
-    public.hatemoji: Use(1_000, 0.7),
-    public.identity_templates: Use(300, 1.5),
-    public.goemotions: Use(7_000, 0.8),
-    own.everyday_en: Use(5_000, 1.2),
-    own.everyday_es: Use(6_000, 2.2),
-    own.own_en: Use(22_000, 4),
-    own.own_es: Use(31_000, 3),
-    own.other_languages: Use(300, 4),
+SOURCES = {
+    "jigsaw": Source(public_data.jigsaw, 4_000, 1.5),
+    "wiki_context": Source(public_data.wiki_context, 1_000, 0.4),
+    "toxic_spans": Source(public_data.toxic_spans, 6_000, 1.3),
+    "cad": Source(public_data.cad, 8_000, 1.5),
+    "davidson": Source(public_data.davidson, 2_500, 0.5),
+    "measuring_hate_speech": Source(public_data.measuring_hate_speech, 5_000, 0.6),
+    "dynahate": Source(public_data.dynahate, 12_000, 0.7),
+    "edos": Source(public_data.edos, 3_000, 0.6),
+    "hatemoji": Source(public_data.hatemoji, 1_000, 0.7),
+    "identity_templates": Source(public_data.identity_templates, 300, 1.5),
+    "goemotions": Source(public_data.goemotions, 7_000, 0.8),
+    "everyday_en": Source(synthetic_data.everyday_en, 5_000, 1.2),
+    "everyday_es": Source(synthetic_data.everyday_es, 6_000, 2.2),
+    "own_en": Source(synthetic_data.english, 22_000, 4),
+    "own_es": Source(synthetic_data.spanish, 31_000, 3),
+    "other_languages": Source(synthetic_data.other_languages, 300, 4),
 }
-USES = {read.__name__: use for read, use in _USES.items()}
+"""The training data. A bundle's provenance counts its texts under these names."""
 
-_LEFT_OUT = (
-    own.held_out_en,
-    own.held_out_es,
-    public.convabuse,
-    public.cad_dev,
-    public.jigsaw_kinds,
-)
+_HELD_OUT: dict[str, Reader] = {
+    "held_out_en": synthetic_data.held_out_en,
+    "held_out_es": synthetic_data.held_out_es,
+    "convabuse": public_data.convabuse,
+    "cad_dev": public_data.cad_dev,
+    "jigsaw_kinds": public_data.jigsaw_kinds,
+}
 EVERYDAY = ("everyday_en", "everyday_es")
-_EVERYDAY_LEFT_OUT_ONE_IN = 6
+_EVERYDAY_HELD_OUT_ONE_IN = 6
 
 _LONGEST_CHARS = 400
 _PLACEHOLDERS = [
@@ -60,34 +61,37 @@ _PLACEHOLDERS = [
 
 
 class Corpus(NamedTuple):
-    training: list[Lesson]
-    left_out: list[Lesson]
-    """No text of these is among the training texts."""
+    training: list[TrainingExample]
+    held_out: list[TrainingExample]
+    """The examples for calibration and model selection. None of their texts is in `training`."""
 
 
-def gather(root: Path) -> Corpus:
-    """Each text comes once."""
-    left_out = {lesson.text: lesson for read in _LEFT_OUT for lesson in _read(read, root)}
+def load_corpus(root: Path) -> Corpus:
+    """Reads every source, and keeps one example of each text."""
+    held_out = {example.text: example for example in _read(_HELD_OUT, root)}
+    readers = {name: source.read for name, source in SOURCES.items()}
     training = {}
-    for lesson in (lesson for read in _USES for lesson in _read(read, root)):
-        is_drawn = zlib.crc32(lesson.text.encode()) % _EVERYDAY_LEFT_OUT_ONE_IN == 0
-        if lesson.source in EVERYDAY and is_drawn:
-            left_out[lesson.text] = lesson
-        training[lesson.text] = lesson
-    kept = [lesson for text, lesson in training.items() if text not in left_out]
-    return Corpus(kept, list(left_out.values()))
+    for example in _read(readers, root):
+        is_drawn = zlib.crc32(example.text.encode()) % _EVERYDAY_HELD_OUT_ONE_IN == 0
+        if example.source in EVERYDAY and is_drawn:
+            held_out[example.text] = example
+        training[example.text] = example
+    kept = [example for text, example in training.items() if text not in held_out]
+    return Corpus(kept, list(held_out.values()))
 
 
-def tidy(text: str) -> str:
-    """Without the marks that would tell a network which set the text came from."""
+def remove_placeholders(text: str) -> str:
+    """Removes the markup that would show a network which set a text came from."""
     text = html.unescape(text)
     for placeholder, replacement in _PLACEHOLDERS:
         text = placeholder.sub(replacement, text)
     return " ".join(text.split())[:_LONGEST_CHARS]
 
 
-def _read(read: Reader, root: Path) -> Iterable[Lesson]:
-    for lesson in read(root):
-        text = lesson.text[:_LONGEST_CHARS] if lesson.evidence else tidy(lesson.text)
-        if len(text) > 1:
-            yield replace(lesson, text=text, source=read.__name__)
+def _read(readers: dict[str, Reader], root: Path) -> Iterable[TrainingExample]:
+    for name, read in readers.items():
+        for example in read(root):
+            # Evidence is given as offsets, so a text that has some must stay as it is.
+            text = example.text if example.evidence else remove_placeholders(example.text)
+            if len(text) > 1:
+                yield replace(example, text=text[:_LONGEST_CHARS], source=name)

@@ -1,4 +1,4 @@
-"""Reads the data folder's files just as they are: a line ending counts in a toxic span."""
+"""Reads the data folder's files unchanged, since line endings count in a toxic span's offsets."""
 
 import csv
 import json

@@ -1,4 +1,4 @@
-"""The shipped network. Its cost is two small matrix products for each token."""
+"""The student, which is the shipped network. It costs two small matrix products for each token."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import keras
 from keras import layers, ops
 
 from upstander.model.text.settings import PADDING
-from upstander_training.distillation.lessons import KINDS
+from upstander_training.distillation.training_example import KINDS
 from upstander_training.neural.neighbours import Neighbours
 from upstander_training.neural.steps import ids_input
 
@@ -16,12 +16,14 @@ _HEAD_WIDTH = 128
 
 
 def network(dropout: float) -> keras.Model:
-    """From word vectors, and a 1 for each that is padding, to logits: of abuse and of its kinds,
-    and of each token being evidence.
+    """Builds the network for training.
 
-    A token first meets its neighbours, and then those further off and a summary of the window,
-    which is where a denial, a report or "I" can overrule an insult. Only the highest
-    features are pooled, so harmless text does not dilute abuse.
+    Its inputs are word vectors, and a 1 for each position that is padding. Its outputs are logits:
+    of abuse, of each kind of abuse, and of each token being evidence.
+
+    The first layer combines a token with its neighbours. The second adds tokens further off and a
+    summary of the window, so that a denial, a report or "I" can overrule an insult. Features are
+    max-pooled, so harmless text does not dilute abuse.
     """
     vectors, absent = keras.Input((None, WIDTH)), keras.Input((None, 1))
     near = ops.relu(Neighbours(1)(vectors, absent))
@@ -39,7 +41,7 @@ def network(dropout: float) -> keras.Model:
 
 
 def for_serving(trained: keras.Model, vectors: Any) -> keras.Model:
-    """Ids in; the kinds' probabilities, whose sum is the score, and the evidence out."""
+    """Builds the network for serving, from ids to evidence and each kind's probability."""
     ids = ids_input()
     embed = layers.Embedding(*vectors.shape, weights=vectors, dtype="float16")  # Half the size.
     absent = ops.expand_dims(ops.cast(ops.equal(ids, PADDING), "float32"), -1)

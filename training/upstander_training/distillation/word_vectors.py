@@ -1,4 +1,4 @@
-"""The student's word vectors while it learns. Afterwards they are one plain table."""
+"""The student's word vectors during training. Afterwards they become one plain table."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,68 +13,71 @@ from upstander.model.batching import Floats
 from upstander.model.text.spelling.tokenizer import SPECIAL_TOKENS
 from upstander_training.distillation.vocabulary import Vocabulary
 
-_MEANING_WIDTH = 128
-_OWN_DROPOUT = 0.3
-_OWN_LEARNING_RATE = 0.05
+_TEACHER_WIDTH = 128
+_OFFSET_DROPOUT = 0.3
+_OFFSET_LEARNING_RATE = 0.05
 
 
-def prior_knowledge(
-    vocabulary: Vocabulary, meanings: Floats, glove: Mapping[str, Floats]
+def pretrained_features(
+    vocabulary: Vocabulary, embeddings: Floats, glove: Mapping[str, Floats]
 ) -> Floats:
-    """What pretrained models know of each id. A piece has the mean of its words."""
-    reduced = PCA(min(_MEANING_WIDTH, *meanings.shape), random_state=0).fit_transform(meanings)
+    """Returns the teacher's and GloVe's features for each id. A piece has its words' mean."""
+    reduced = PCA(min(_TEACHER_WIDTH, *embeddings.shape), random_state=0).fit_transform(embeddings)
     reduced /= np.sqrt(reduced.std(axis=0) * reduced.std())  # Half way to whitened.
     absent = np.zeros_like(next(iter(glove.values())))
     by_word = np.hstack([reduced, 2 * np.stack([glove.get(w, absent) for w in vocabulary.words()])])
-    known = np.zeros((len(vocabulary.pieces_of), by_word.shape[1]), np.float32)
-    known[len(SPECIAL_TOKENS) :][: len(by_word)] = by_word
-    words, pieces = np.array([(w, p) for w, own in enumerate(vocabulary.pieces_of) for p in own]).T
-    np.add.at(known, pieces, known[words])
-    known /= np.maximum(np.bincount(pieces, minlength=len(known)), 1)[:, None]
-    return known
+    features = np.zeros((len(vocabulary.pieces_of), by_word.shape[1]), np.float32)
+    features[len(SPECIAL_TOKENS) :][: len(by_word)] = by_word
+    words, pieces = np.array([(w, p) for w, ids in enumerate(vocabulary.pieces_of) for p in ids]).T
+    np.add.at(features, pieces, features[words])
+    features /= np.maximum(np.bincount(pieces, minlength=len(features)), 1)[:, None]
+    return features
 
 
 class WordVectors:
-    """A function of prior knowledge, which serves rare words, plus a correction of the word's own
-    and one that it shares with the other words of its stem."""
+    """A word's vector is the sum of three parts.
 
-    def __init__(self, known: Floats, stems: Any, width: int) -> None:
-        self._known, self.stems = tf.constant(known), tf.constant(stems)
+    They are a shared function of its pretrained features, which serves rare words; an offset for
+    the word itself; and an offset for its stem.
+    """
+
+    def __init__(self, features: Floats, stems: Any, width: int) -> None:
+        self._features, self.stems = tf.constant(features), tf.constant(stems)
         self.shared = keras.Sequential(
             [
-                keras.Input(known.shape[1:]),
+                keras.Input(features.shape[1:]),
                 layers.Dropout(0.1),
                 layers.Dense(192, activation="relu"),
                 layers.Dense(width, kernel_initializer=keras.initializers.RandomNormal(0, 0.02)),
             ]
         )
-        self.own = tf.Variable(tf.zeros((len(known), width)))
-        self._squared_gradients = tf.Variable(tf.fill(self.own.shape, 0.02))
+        self.offsets = tf.Variable(tf.zeros((len(features), width)))
+        self._squared_gradients = tf.Variable(tf.fill(self.offsets.shape, 0.02))
 
     def __call__(self, ids: Any, training: bool) -> Any:
         distinct, places = tf.unique(tf.reshape(ids, [-1]))
         rows = tf.stack([distinct, tf.gather(self.stems, distinct)])
-        corrections = tf.gather(self.own, rows)
+        offsets = tf.gather(self.offsets, rows)
         if training:
             shape = tf.concat([tf.shape(rows), [1]], 0)
-            corrections *= tf.cast(tf.random.uniform(shape) > _OWN_DROPOUT, tf.float32)
+            offsets *= tf.cast(tf.random.uniform(shape) > _OFFSET_DROPOUT, tf.float32)
         else:
-            corrections *= 1 - _OWN_DROPOUT / 2  # Between their mean in training, and the whole.
-        vectors = self.shared(tf.gather(self._known, distinct), training=training)
-        vectors += tf.reduce_sum(corrections, 0)
+            offsets *= 1 - _OFFSET_DROPOUT / 2  # Midway between their training mean and 1.
+        vectors = self.shared(tf.gather(self._features, distinct), training=training)
+        vectors += tf.reduce_sum(offsets, 0)
         vectors *= tf.cast(distinct > 0, tf.float32)[:, None]
         return tf.gather(vectors, tf.reshape(places, tf.shape(ids)))
 
-    def correct(self, gradient: tf.IndexedSlices, scale: Any) -> None:
-        """Adagrad on the rows in use. Keras's optimizers would touch every row at every step."""
+    def update_offsets(self, gradient: tf.IndexedSlices, scale: Any) -> None:
+        """Applies Adagrad to the rows in use. Keras's optimizers would update every row."""
         tf.raw_ops.ResourceSparseApplyAdagrad(
-            var=self.own.handle,
+            var=self.offsets.handle,
             accum=self._squared_gradients.handle,
-            lr=_OWN_LEARNING_RATE,
+            lr=_OFFSET_LEARNING_RATE,
             grad=gradient.values * scale,
             indices=gradient.indices,
         )
 
     def table(self) -> Floats:
-        found: Floats = self(tf.range(self.own.shape[0]), training=False).numpy()
+        found: Floats = self(tf.range(self.offsets.shape[0]), training=False).numpy()
         return found

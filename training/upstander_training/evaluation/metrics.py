@@ -1,7 +1,7 @@
-"""Metrics as functions of tables of counts.
+"""Classification metrics, computed from tables of counts.
 
-Leading axes are carried through, so one call measures a thousand resamples of a table. That
-makes intervals hundreds of times cheaper than through scikit-learn, which the tests compare with.
+Leading axes are carried through, so one call measures a thousand resamples of a table. That makes
+intervals hundreds of times cheaper than with scikit-learn, which the tests compare with.
 """
 
 from typing import Any, NamedTuple, Self
@@ -15,14 +15,14 @@ Array = NDArray[Any]
 
 
 def resamples(counts: Array, how_many: int) -> Array:
-    """Bootstrap resamples of the texts that a table counts. Always the same ones."""
+    """Returns bootstrap resamples of the texts that a table counts, with a fixed seed."""
     total = counts.sum()
     drawn = np.random.default_rng(0).multinomial(total, counts.ravel() / total, how_many)
     return drawn.reshape(how_many, *counts.shape)
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Array:
-    """0 where the whole is 0."""
+    """Divides, and gives 0 where the whole is 0."""
     share: Array = np.divide(part, np.where(np.equal(whole, 0), np.inf, whole))
     return share
 
@@ -46,7 +46,7 @@ class Confusion(NamedTuple):
         }
 
     def averages(self) -> dict[str, dict[str, Array]]:
-        """A class that is neither present nor predicted is left out of the macro average."""
+        """Returns micro, macro and weighted averages. Macro skips a class that never occurs."""
         _, actual, predicted = self._margins()
         by_class = self.by_class()
         weightings = {"macro": actual + predicted > 0, "weighted": actual}
@@ -92,13 +92,13 @@ class Tally(NamedTuple):
         return Confusion(np.stack(sides, -1))
 
     def curves(self) -> tuple[Array, Array, Array]:
-        """Precision, recall and the false positive rate with a threshold at each score."""
+        """Returns precision, recall and the false positive rate for a threshold at each score."""
         harmless, abusive = np.moveaxis(self.counts.cumsum(-2), -1, 0)
         precision = ratio(abusive, abusive + harmless)
         return precision, ratio(abusive, abusive[..., -1:]), ratio(harmless, harmless[..., -1:])
 
     def summary(self) -> dict[str, Array]:
-        """The metrics that need no threshold."""
+        """Returns the metrics that need no threshold."""
         precision, recall, false_rate = self.curves()
         recall_gain = np.diff(recall, prepend=0)
         squared_errors = (self.scores[:, None] - [0, 1]) ** 2

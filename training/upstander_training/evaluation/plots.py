@@ -34,7 +34,7 @@ def precision_recall(tally: Tally, thresholds: Thresholds) -> bytes:
 
 
 def calibration(tally: Tally) -> bytes:
-    """A dot for each tenth of the range of scores, with an area that follows its texts."""
+    """Plots a dot for each tenth of the range of scores. Its area shows its number of texts."""
     bins = np.minimum(tally.scores * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.intp)
     at_score = tally.counts.sum(1)
     texts, abusive, score_sums = (
@@ -49,7 +49,7 @@ def calibration(tally: Tally) -> bytes:
 
 
 def confusion(counts: list[list[int]], names: Sequence[str]) -> bytes:
-    """Shaded by the share of each row, so that a rare class shows as clearly as a common one."""
+    """Plots the matrix, shaded by row, so that a rare class shows as clearly as a common one."""
     table = np.array(counts)
     shares = ratio(table, table.sum(1, keepdims=True))
     axes = _axes("Predicted", "Labelled")

@@ -20,7 +20,7 @@ class Figure(Struct, frozen=True):
 
     @classmethod
     def of(cls, values: Array) -> Self:
-        """From the value on the sample itself, followed by those on its resamples."""
+        """Takes the value for the sample itself, followed by the values for its resamples."""
         low, high = np.quantile(values[1:], [0.025, 0.975])
         return cls(*(round(float(each), 4) for each in (values[0], low, high)))
 
@@ -32,7 +32,7 @@ Figures = dict[str, Figure]
 
 
 class Decisions(Struct, frozen=True):
-    """How well texts were put in their classes."""
+    """The quality of a model's class predictions."""
 
     accuracy: Figure
     mcc: Figure
@@ -54,13 +54,13 @@ class Results(Struct, frozen=True, omit_defaults=True):
     scores: Figures
     """ROC AUC, average precision and Brier score."""
     review: Decisions
-    """Taking a text for abusive if it is flagged or sent for review."""
+    """Counts a text as predicted abusive if it is flagged or sent for review."""
     flag: Decisions
     likeliest_label: Decisions | None = None
-    """If the model has several classes, and the file is labelled with them."""
+    """Present if the model has several classes and the file is labelled with them."""
 
     def headline(self) -> tuple[str, Figure]:
-        """The one figure to rank models by. Micro-F1 would hide a class that is never found."""
+        """Returns the figure to rank models by. Micro-F1 would hide a class that is never found."""
         if self.likeliest_label:
             return "Macro-F1", self.likeliest_label.averages["macro"]["f1"]
         return "F1", self.review.classes["abusive"]["f1"]
@@ -83,13 +83,14 @@ def summarise(scored: Scored) -> Results:
 
 
 def _score_figures(tally: Tally) -> Figures:
-    """One resample at a time: with ten thousand scores, all at once would take a gigabyte."""
+    """Measures one resample at a time, since all at once could take a gigabyte."""
     summaries = [tally._replace(counts=each).summary() for each in _with_resamples(tally.counts)]
     return {name: Figure.of(np.array([each[name] for each in summaries])) for name in summaries[0]}
 
 
 def _label_decisions(scored: Scored) -> Decisions | None:
-    if (truth := true_classes(scored)) is None:
+    truth = true_classes(scored)
+    if truth is None:
         return None
     labels = scored.description.labels
     return _decisions(count_pairs(truth, scored.likeliest, (len(labels), len(labels))), labels)

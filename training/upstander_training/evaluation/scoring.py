@@ -16,7 +16,7 @@ from upstander_training.evaluation.metrics import Array
 
 
 class Scored(NamedTuple):
-    """Each array has an entry for each example."""
+    """Labelled texts and their scores. Each array has an entry for each example."""
 
     model: str
     description: Description
@@ -33,7 +33,7 @@ def score(
     moderator: Moderator, examples: Sequence[Example], abusive: Sequence[str], say: Say
 ) -> Scored:
     description = moderator.classifier.bundle.description
-    classes = Classes.of(examples, abusive or _abusive_to(description, examples))
+    classes = Classes.of(examples, abusive or _infer_abusive_labels(description, examples))
     parts: list[tuple[Array, Array, Array]] = []
     progress = Progress(say, f"of {len(examples):,} texts scored")
     cpu_s, done = 0.0, 0
@@ -52,22 +52,22 @@ def score(
 
 
 def true_classes(scored: Scored) -> Array | None:
-    """Each example's label as an index of the model's, if the file uses the model's classes."""
-    described = scored.description
-    indexes = {label_key(label): index for index, label in enumerate(described.labels)}
+    """Returns each example's label as an index into the model's labels, or None if they differ."""
+    description = scored.description
+    indexes = {label_key(label): index for index, label in enumerate(description.labels)}
     keys = [label_key(example.label) for example in scored.examples]
     if not indexes.keys() >= set(keys):
         return None
     found = np.array([indexes[key] for key in keys])
-    means_the_same = (described.mark_abusive()[found] == scored.is_abusive).all()
+    means_the_same = (description.mark_abusive()[found] == scored.is_abusive).all()
     return found if means_the_same else None
 
 
-def _abusive_to(description: Description, examples: Sequence[Example]) -> list[str]:
-    """The file's abusive labels, if it is labelled as the model's training file was."""
+def _infer_abusive_labels(description: Description, examples: Sequence[Example]) -> list[str]:
+    """Returns the file's abusive labels, if it is labelled as the model's training file was."""
     found = {label_key(label) for label in {example.label for example in examples}}
-    foreign = found - {label_key(label) for label in description.labels}
+    unknown = found - {label_key(label) for label in description.labels}
     has_one_output = len(description.labels) == 1  # Then its harmless class has no name.
-    if len(foreign) > (1 if has_one_output else 0):
+    if len(unknown) > (1 if has_one_output else 0):
         return []
     return [label for label in description.abusive_labels if label_key(label) in found]

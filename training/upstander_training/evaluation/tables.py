@@ -1,4 +1,4 @@
-"""Results laid out once, for the terminal and the HTML report alike."""
+"""Lays results out as tables, for both the terminal and the HTML report."""
 
 from typing import NamedTuple
 

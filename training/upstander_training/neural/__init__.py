@@ -1,4 +1,4 @@
-"""Keras networks, composed from parts. Padding never changes what they give."""
+"""Keras networks, composed from parts. Padding never changes their outputs."""
 
 from upstander_training.quiet_tensorflow import import_tensorflow
 

@@ -1,4 +1,4 @@
-"""A Hugging Face text classifier as a Keras network, with its own weights throughout."""
+"""Converts a Hugging Face text classifier to a Keras network, with all of its weights."""
 
 import json
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _THRESHOLDS = Thresholds(review=0.5, flag=0.8)
 
 
 class _Head(NamedTuple):
-    """The names of the two layers after the first token's features. KerasHub skips them."""
+    """The names of the two layers of a classification head. KerasHub does not load them."""
 
     hidden: str
     activation: str
@@ -55,8 +55,8 @@ def adopt(name: str, abusive: Sequence[str]) -> tuple[Run, KerasModel]:
     network = keras.Model(ids, _dense(name, head.last, "sigmoid" if overlap else "softmax", hidden))
     text = SubwordSettings(verbatim=True, max_tokens=min(backbone.max_sequence_length, _MAX_TOKENS))
     provenance = {"adopted_from": hub.public_name(name)}
-    described = Description(labels, tuple(abusive), _THRESHOLDS, text, provenance)
-    return Run(described, Lexicon(tokenizer=hub.read_tokenizer(name))), KerasModel(network)
+    description = Description(labels, tuple(abusive), _THRESHOLDS, text, provenance)
+    return Run(description, Lexicon(tokenizer=hub.read_tokenizer(name))), KerasModel(network)
 
 
 def _check_settings(name: str, config: dict[str, Any]) -> None:
@@ -85,7 +85,8 @@ def _check_abusive(abusive: Sequence[str], labels: Sequence[str], overlap: bool)
 
 
 def _with_exact_gelu(backbone: keras.Model) -> keras.Model:
-    """KerasHub's BERT approximates it, which moves the scores."""
+    """Returns a copy that uses exact GELU. KerasHub's BERT approximates it, which changes
+    scores."""
     from keras_hub.layers import TransformerEncoder  # Slow to import.
 
     def remade(layer: keras.Layer) -> keras.Layer:

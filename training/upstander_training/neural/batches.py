@@ -17,7 +17,7 @@ _BATCHES_SORTED_TOGETHER = 50
 
 
 def dataset(encoded: LabelledIds, recipe: Neural, outputs: int, seed: int) -> tf.data.Dataset:
-    """Ids, targets and weights, shuffled anew for each epoch."""
+    """Returns batches of ids, targets and weights, shuffled again for each epoch."""
     sequences, classes = encoded
     targets = np.eye(max(outputs, 2), dtype=np.float32)[classes, -outputs:]
     weights = example_weights(classes, recipe.class_balance).astype(np.float32)
@@ -42,10 +42,10 @@ def shuffled_batches(
 ) -> list[NDArray[np.intp]]:
     order = random.permutation(len(lengths))
     batches = []
-    for pool in _pieces(order, size * _BATCHES_SORTED_TOGETHER):
-        batches += _pieces(pool[np.argsort(lengths[pool], kind="stable")], size)
+    for pool in _split_rows(order, size * _BATCHES_SORTED_TOGETHER):
+        batches += _split_rows(pool[np.argsort(lengths[pool], kind="stable")], size)
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def _pieces(rows: NDArray[np.intp], size: int) -> list[NDArray[np.intp]]:
+def _split_rows(rows: NDArray[np.intp], size: int) -> list[NDArray[np.intp]]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -10,7 +10,7 @@ from upstander_training.job import Job, LabelledIds
 from upstander_training.neural import batches, networks
 from upstander_training.neural.model import KerasModel
 from upstander_training.neural.progress import EpochProgress
-from upstander_training.neural.schedule import warm_then_decay
+from upstander_training.neural.schedule import warm_up_then_decay
 from upstander_training.recipes.schema import Network, Neural, Pretrained
 
 _WARM_UP_SHARE = 0.1
@@ -50,22 +50,22 @@ def _resampled(recipe: Neural, job: Job) -> LabelledIds:
 
 
 def _compile(network: keras.Model, recipe: Neural, steps: int) -> keras.Model:
-    """A twin with the same weights, so that the optimizer's state is not saved with the network."""
-    twin = keras.Model(network.input, network.output)
+    """Compiles a model that shares the weights, so that the optimizer's state is not saved."""
+    trainable_copy = keras.Model(network.input, network.output)
     is_binary = network.output.shape[-1] == 1
-    twin.compile(
+    trainable_copy.compile(
         optimizer=keras.optimizers.Adam(_learning_rate(recipe, steps)),
         loss=_loss(recipe, is_binary),
         metrics=[keras.metrics.F1Score("macro", threshold=0.5 if is_binary else None, name="f1")],
         jit_compile=False,  # XLA would compile again for every length.
     )
-    return twin
+    return trainable_copy
 
 
 def _learning_rate(recipe: Neural, steps: int) -> object:
     if recipe.schedule == "constant":
         return recipe.learning_rate
-    return warm_then_decay(recipe.learning_rate, steps, _WARM_UP_SHARE)
+    return warm_up_then_decay(recipe.learning_rate, steps, _WARM_UP_SHARE)
 
 
 def _loss(recipe: Neural, is_binary: bool) -> keras.Loss:

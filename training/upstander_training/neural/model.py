@@ -8,7 +8,7 @@ import keras
 from upstander.model.batching import Ids
 from upstander.model.prediction import Outputs
 from upstander_training.neural.neighbours import Neighbours
-from upstander_training.originals import KERAS_FILE
+from upstander_training.trained_model import KERAS_FILE
 
 
 class KerasModel(NamedTuple):
@@ -16,8 +16,8 @@ class KerasModel(NamedTuple):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        own_layers = {Neighbours.__name__: Neighbours}
-        return cls(keras.saving.load_model(folder / KERAS_FILE, own_layers, compile=False))
+        custom_layers = {Neighbours.__name__: Neighbours}
+        return cls(keras.saving.load_model(folder / KERAS_FILE, custom_layers, compile=False))
 
     def save(self, folder: Path) -> None:
         self.network.save(folder / KERAS_FILE)

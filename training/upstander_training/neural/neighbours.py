@@ -1,16 +1,17 @@
-"""The shipped network's one layer that Keras does not have."""
+"""A custom convolution layer, which the shipped network uses."""
 
 from typing import Any
 
 from keras import layers, ops
 
-from upstander_training.neural.steps import BELOW_ANY_TOKEN
+from upstander_training.neural.steps import MASKED_VALUE
 
 
 class Neighbours(layers.Layer):  # type: ignore[misc]
-    """A convolution at two thirds of the cost: half of the features look each way.
+    """A width-3 convolution at two thirds of the cost: half the features come from each side.
 
-    Padding comes out below any token. As one more feature, that costs far less than a mask.
+    Its output for padding is MASKED_VALUE. It gets that from one more input feature, which costs
+    far less than a mask.
     """
 
     def __init__(self, distance: int, **options: Any) -> None:
@@ -25,5 +26,5 @@ class Neighbours(layers.Layer):  # type: ignore[misc]
         reach, width = self._distance, values.shape[-1]
         padded = ops.pad(values, [[0, 0], [reach, reach], [0, 0]])
         before, after = padded[:, : -2 * reach, : width // 2], padded[:, 2 * reach :, width // 2 :]
-        kernel = ops.concatenate([self.kernel, ops.full((1, width), BELOW_ANY_TOKEN)])
+        kernel = ops.concatenate([self.kernel, ops.full((1, width), MASKED_VALUE)])
         return ops.concatenate([before, values, after, absent], axis=-1) @ kernel

@@ -8,13 +8,13 @@ from keras import layers
 from upstander_training.job import Job
 from upstander_training.neural import pretrained, vectors
 from upstander_training.neural.pooling import POOLINGS
-from upstander_training.neural.steps import STEPS, Features, ids_input, presence, recurrent_layer
+from upstander_training.neural.steps import STEPS, Features, ids_input, recurrent_layer, token_mask
 from upstander_training.recipes.schema import Network, Neural, Pretrained
 
 
 def build(recipe: Network | Pretrained, job: Job) -> keras.Model:
     ids = ids_input()
-    present = presence(ids)
+    present = token_mask(ids)
     if isinstance(recipe, Pretrained):
         summary = POOLINGS[recipe.pooling](Features(pretrained.encode(ids, recipe), present))
     else:

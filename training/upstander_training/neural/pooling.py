@@ -1,11 +1,11 @@
-"""Ways to sum up a sequence of features in one vector."""
+"""Pooling functions, which reduce a sequence of features to one vector."""
 
 from collections.abc import Callable
 from typing import Any
 
 from keras import layers, ops
 
-from upstander_training.neural.steps import Features, padding_last
+from upstander_training.neural.steps import Features, mask_padding
 from upstander_training.recipes.schema import Pooling
 
 
@@ -14,7 +14,7 @@ def _first(features: Features) -> Any:
 
 
 def _max(features: Features) -> Any:
-    return ops.max(padding_last(features.values, features.present), axis=1)
+    return ops.max(mask_padding(features.values, features.present), axis=1)
 
 
 def _mean(features: Features) -> Any:
@@ -25,7 +25,7 @@ def _attention(features: Features) -> Any:
     """Additive attention: a mean in which each position's weight is learned from its features."""
     hidden = layers.Dense(features.values.shape[-1], activation="tanh")(features.values)
     energy = layers.Dense(1, use_bias=False)(hidden)
-    weights = ops.softmax(padding_last(energy, features.present), axis=1)
+    weights = ops.softmax(mask_padding(energy, features.present), axis=1)
     return ops.sum(features.values * weights, axis=1)
 
 

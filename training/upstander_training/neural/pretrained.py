@@ -17,14 +17,15 @@ _FAMILIES = "BERT, DistilBERT, RoBERTa, XLM-RoBERTa or ALBERT"
 
 def encode(ids: Any, recipe: Pretrained) -> Any:
     backbone = load(recipe.pretrained)
-    if recipe.max_tokens > (longest := backbone.max_sequence_length):
+    longest = backbone.max_sequence_length
+    if recipe.max_tokens > longest:
         raise UpstanderError(f"`{recipe.pretrained}` reads {longest} tokens: lower max_tokens")
     backbone.token_embedding.trainable = recipe.tune_embeddings
     return features(backbone, ids)
 
 
 def features(backbone: keras.Model, ids: Any) -> Any:
-    """The encoder's last layer of features for each token."""
+    """Returns the encoder's last layer of features for each token."""
     offered = {
         "token_ids": ops.maximum(ids - SHIFT, 0),
         "padding_mask": ops.cast(ops.not_equal(ids, PADDING), "int32"),

@@ -1,4 +1,4 @@
-"""Training's progress as plain lines, which read as well in a log as on a terminal."""
+"""Reports training progress as plain lines, which suit both a log and a terminal."""
 
 import time
 
@@ -19,7 +19,8 @@ class EpochProgress(keras.callbacks.Callback):  # type: ignore[misc]
         self._started = self._reported = time.monotonic()
 
     def on_train_batch_end(self, batch: int, logs: object = None) -> None:
-        if (now := time.monotonic()) > self._reported + _INTERVAL_S:
+        now = time.monotonic()
+        if now > self._reported + _INTERVAL_S:
             self._reported = now
             done = (batch + 1) / self.params["steps"]
             left_s = (now - self._started) * (1 / done - 1)

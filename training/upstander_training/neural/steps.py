@@ -10,28 +10,28 @@ from upstander.model.session import INPUT
 from upstander.model.text.settings import PADDING
 from upstander_training.recipes.schema import Network, Step
 
-BELOW_ANY_TOKEN = -1e9
+MASKED_VALUE = -1e9
 
 _FEEDFORWARD_RATIO = 2
 
 
 def ids_input() -> Any:
-    """By text and position, padded on the right."""
+    """Returns the input layer, which has a row of ids for each text, padded on the right."""
     return layers.Input((None,), dtype="int32", name=INPUT)
 
 
-def presence(ids: Any) -> Any:
-    """1 for each token and 0 for padding, shaped to multiply features."""
+def token_mask(ids: Any) -> Any:
+    """Returns 1 for each token and 0 for padding, shaped to multiply features."""
     return ops.expand_dims(ops.cast(ops.not_equal(ids, PADDING), "float32"), -1)
 
 
-def padding_last(values: Any, present: Any) -> Any:
-    """Keeps padding out of a maximum or a softmax."""
-    return values + (1 - present) * BELOW_ANY_TOKEN
+def mask_padding(values: Any, present: Any) -> Any:
+    """Sets padding far below any token, to keep it out of a maximum or a softmax."""
+    return values + (1 - present) * MASKED_VALUE
 
 
 class Features(NamedTuple):
-    """Conv1D and pooling drop Keras's implicit mask, so the mask travels by hand."""
+    """A sequence of features with an explicit mask, since Conv1D and pooling drop Keras's own."""
 
     values: Any
     """By text, position and feature."""
@@ -51,13 +51,13 @@ def recurrent_layer(step: Step, units: int, return_sequences: bool) -> layers.La
     return layers.Bidirectional(layer) if step.startswith("bi") else layer
 
 
-def _recur(step: Step, features: Features, recipe: Network) -> Features:
+def _recurrent_step(step: Step, features: Features, recipe: Network) -> Features:
     layer = recurrent_layer(step, recipe.recurrent_units, return_sequences=True)
     return features._replace(values=layer(features.values, mask=features.mask()))
 
 
-def _convolve(features: Features, recipe: Network) -> Features:
-    """Kernels of several widths run side by side."""
+def _convolution_step(features: Features, recipe: Network) -> Features:
+    """Runs kernels of several widths side by side."""
     zeroed = features.zeroed()
     found = [
         layers.Conv1D(recipe.filters, width, padding="same", activation="relu")(zeroed)
@@ -66,15 +66,15 @@ def _convolve(features: Features, recipe: Network) -> Features:
     return features._replace(values=ops.concatenate(found, -1))
 
 
-def _max_pool(features: Features, recipe: Network) -> Features:
-    """Pads on the right alone. Keras's `same` also pads the left, by the batch's length."""
+def _max_pool_step(features: Features, recipe: Network) -> Features:
+    """Pools with padding on the right only. Keras's `same` would depend on the batch's width."""
     pad = layers.ZeroPadding1D((0, recipe.pool_size - 1))
     pool = layers.MaxPooling1D(recipe.pool_size)
     return Features(pool(pad(features.zeroed())), pool(pad(features.present)))
 
 
-def _transform(features: Features, recipe: Network) -> Features:
-    """Adds each position's own vector, then one block of self-attention."""
+def _transformer_step(features: Features, recipe: Network) -> Features:
+    """Adds position embeddings, then applies one block of self-attention."""
     from keras_hub.layers import PositionEmbedding, TransformerEncoder  # Slow to import.
 
     placed = features.values + PositionEmbedding(recipe.max_tokens)(features.values)
@@ -85,11 +85,11 @@ def _transform(features: Features, recipe: Network) -> Features:
 
 
 STEPS: dict[Step, Callable[[Features, Network], Features]] = {
-    "conv": _convolve,
-    "max_pool": _max_pool,
-    "lstm": functools.partial(_recur, "lstm"),
-    "bilstm": functools.partial(_recur, "bilstm"),
-    "gru": functools.partial(_recur, "gru"),
-    "bigru": functools.partial(_recur, "bigru"),
-    "transformer": _transform,
+    "conv": _convolution_step,
+    "max_pool": _max_pool_step,
+    "lstm": functools.partial(_recurrent_step, "lstm"),
+    "bilstm": functools.partial(_recurrent_step, "bilstm"),
+    "gru": functools.partial(_recurrent_step, "gru"),
+    "bigru": functools.partial(_recurrent_step, "bigru"),
+    "transformer": _transformer_step,
 }

@@ -15,12 +15,13 @@ from upstander_training.job import Job
 
 
 def read_vectors(path: Path, wanted: Container[str]) -> dict[str, NDArray[np.float32]]:
-    """The wanted words' vectors. Of `Paris` and `paris`, the first in the file is taken."""
+    """Returns the wanted words' vectors. Of `Paris` and `paris`, the first in the file is used."""
     vectors: dict[str, NDArray[np.float32]] = {}
     width = None
     for line in read_lines(path):
         word, _, rest = line.text.replace("\t", " ").partition(" ")
-        if (word := word.lower()) not in wanted or word in vectors:
+        word = word.lower()
+        if word not in wanted or word in vectors:
             continue
         numbers = rest.split()
         if line.number == 1 and len(numbers) == 1:  # word2vec starts with its count and width.
@@ -54,7 +55,8 @@ def embedding_matrix(path: Path, job: Job) -> NDArray[np.float32]:
     rows = {token: row for row, token in enumerate(vocabulary)}
     sums, weights = np.zeros((len(rows), known.shape[1])), np.zeros(len(rows))
     for word, vector in vectors.items():
-        if word not in job.lexicon.stop_words and (row := rows.get(stem(word))) is not None:
+        row = rows.get(stem(word))
+        if word not in job.lexicon.stop_words and row is not None:
             sums[row] += counts[word] * vector
             weights[row] += counts[word]
     found = weights > 0

@@ -1,4 +1,4 @@
-"""Which recipes meet which data. Each experiment is one `upstander compare`."""
+"""The experiments: which recipes are run on which data. Each is one `upstander compare`."""
 
 import subprocess
 import sys
@@ -54,7 +54,8 @@ class Experiments(NamedTuple):
         )
 
     def _find(self, pattern: str) -> Path:
-        if found := sorted(self.data.glob(pattern)):
+        found = sorted(self.data.glob(pattern))
+        if found:
             return found[0]
         sys.exit(f"nothing in {self.data} matches {pattern}; docs/training.md says where to get it")
 

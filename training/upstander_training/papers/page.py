@@ -1,4 +1,4 @@
-"""Sets the experiments' outcomes beside the papers' figures."""
+"""Renders docs/papers.md, which compares the experiments' outcomes with the papers' figures."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,7 +31,7 @@ def render_page(run: Experiments, hardware: str) -> str:
 
 
 def f1_spread(by_seed: Sequence[Outcomes], recipe: str, less: str | None = None) -> str:
-    """A recipe's mean F1 and its range; or those of its lead over another on the same split."""
+    """Formats a recipe's mean F1 and its range, or those of its lead over the recipe `less`."""
 
     def f1(outcomes: Outcomes, name: str | None) -> float:
         return outcomes[name].test.headline()[1].value if name else 0

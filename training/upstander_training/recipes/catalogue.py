@@ -18,9 +18,9 @@ _BUILT_IN = Path(__file__).with_name("recipes.toml")
 class Catalogue:
     """The built-in recipes, and those in a user's file of the same form."""
 
-    def __init__(self, own_file: Path | None = None) -> None:
+    def __init__(self, user_file: Path | None = None) -> None:
         self._tables: dict[str, Hyperparameters] = {}
-        for path in filter(None, (_BUILT_IN, own_file)):
+        for path in filter(None, (_BUILT_IN, user_file)):
             for name, table in _read(path).items():
                 base = self._table(str(table.pop("base"))) if "base" in table else {}
                 self._tables[name] = _merge(base, table)
@@ -36,9 +36,11 @@ class Catalogue:
     def find_all(
         self, names: list[str], changes: Hyperparameters, epochs: int | None
     ) -> dict[str, Recipe]:
-        """A change applies to each recipe that has that hyperparameter, and one must have it."""
+        """Finds recipes. A change applies to each that has the hyperparameter; at least one
+        must."""
         known = {name: self.hyperparameters(name).keys() for name in names}
-        if unknown := changes.keys() - set().union(*known.values()):
+        unknown = changes.keys() - set().union(*known.values())
+        if unknown:
             raise UpstanderError(
                 f"there is no hyperparameter `{min(unknown)}` in {' or '.join(names)}; "
                 f"`upstander recipes {names[0]}` lists them"
@@ -55,7 +57,8 @@ class Catalogue:
 
     def _build(self, name: str, changes: Hyperparameters) -> Recipe:
         table = _merge(self._table(name), changes)
-        if isinstance(partner := table.get("blend_with"), str):
+        partner = table.get("blend_with")
+        if isinstance(partner, str):
             language = {"language": table["language"]} if "language" in table else {}
             table["blend_with"] = None if partner == "none" else self._table(partner) | language
         try:
@@ -101,7 +104,7 @@ def _read(path: Path) -> dict[str, Hyperparameters]:
 
 
 def _merge(base: Hyperparameters, changes: Mapping[str, Any]) -> Hyperparameters:
-    """An estimator's options change one at a time, and are dropped with their estimator."""
+    """Applies changes. An estimator's options are merged, unless the estimator is replaced."""
     merged = {**base, **changes}
     kept, added = base.get("options"), changes.get("options", {})
     if isinstance(kept, dict) and isinstance(added, dict):

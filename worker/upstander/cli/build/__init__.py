@@ -1,4 +1,4 @@
 """The commands that build and measure models.
 
-They are the only way from the worker's package to training and export, and take it lazily.
+Only they import the training and export packages, and they do so only when they are run.
 """

@@ -1,4 +1,4 @@
-"""`upstander adopt`: a Hugging Face classifier as a bundle."""
+"""`upstander adopt`: converts a Hugging Face classifier to a bundle."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`upstander compare`: several recipes on one file, ranked."""
+"""`upstander compare`: trains several recipes on one file, and ranks them."""
 
 from pathlib import Path
 from typing import Annotated
@@ -43,7 +43,7 @@ def compare(
 ) -> None:
     """Train, export and rank several recipes. Run again, it keeps those that had finished."""
     with train_extra():
-        from upstander_export.comparing import Contest
+        from upstander_export.comparison import Comparison
         from upstander_training import ranking
         from upstander_training.plan import Plan
         from upstander_training.recipes.catalogue import Catalogue
@@ -56,8 +56,8 @@ def compare(
         ]
         examples = read_labelled(data, file_settings, label_column)
         held_out = read_labelled(test, file_settings, label_column) if test else None
-        contest = Contest.between(examples, held_out, split_names(abusive), seed)
-        outcomes = contest.run(plans, out, say)
+        comparison = Comparison.prepare(examples, held_out, split_names(abusive), seed)
+        outcomes = comparison.run(plans, out, say)
     if outcomes:
         show([ranking.rank(outcomes)], ranking.best_first(outcomes), as_json)
         say(f"Each bundle is in {out / 'RECIPE' / 'bundle'}, ready for --model.")

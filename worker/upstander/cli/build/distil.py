@@ -1,4 +1,4 @@
-"""`upstander distil`: the shipped model, from its data."""
+"""`upstander distil`: builds the shipped model from its data."""
 
 import functools
 from pathlib import Path
@@ -29,7 +29,7 @@ def distil(
 
         import_tensorflow()
         from upstander_export.exporting import check_out, export_run
-        from upstander_training.distillation.building import build
+        from upstander_training.distillation.build import build
         from upstander_training.distillation.card import render_card
 
         check_out(out)

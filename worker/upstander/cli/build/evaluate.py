@@ -1,4 +1,4 @@
-"""`upstander evaluate`: a model's quality on a labelled file."""
+"""`upstander evaluate`: measures a model on a labelled file."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`upstander export`: a run to a bundle."""
+"""`upstander export`: converts a run to a bundle."""
 
 from pathlib import Path
 from typing import Annotated

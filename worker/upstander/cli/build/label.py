@@ -1,4 +1,4 @@
-"""`upstander label`: a teacher's scores for a file of texts."""
+"""`upstander label`: writes a teacher model's scores for a file of texts."""
 
 from pathlib import Path
 from typing import Annotated

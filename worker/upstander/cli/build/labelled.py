@@ -19,7 +19,7 @@ Abusive = Annotated[
 
 
 def read_labelled(path: Path, settings: FileSettings, label_column: str | None) -> "list[Example]":
-    """Names and counts the rows that it leaves out."""
+    """Reads a labelled file. It names and counts the rows that it leaves out."""
     from upstander_training.data.examples import read_examples
 
     with Reading(path, settings, label_column, tolerant=True) as reading:
@@ -27,5 +27,5 @@ def read_labelled(path: Path, settings: FileSettings, label_column: str | None) 
 
 
 def split_names(values: list[str] | None) -> list[str]:
-    """An option may be repeated, or list its values with commas."""
+    """Returns the values of an option that may be repeated, or may list values with commas."""
     return [name.strip() for value in values or () for name in value.split(",") if name.strip()]

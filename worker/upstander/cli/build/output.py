@@ -1,4 +1,4 @@
-"""What the building commands print: tables for people, or JSON for programs."""
+"""Prints the building commands' results: tables for people, or JSON for programs."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def show(tables: "list[Table]", figures: object, as_json: bool | None) -> None:
-    """With JSON on stdout, the tables go to stderr."""
+    """Prints the tables. If JSON goes to stdout, the tables go to stderr."""
     as_json = wants_json(as_json)
     for title, header, rows in tables:
         columns = (Column(name, overflow="fold") for name in header)

@@ -1,4 +1,4 @@
-"""`upstander recipes`: the models that `train` can build."""
+"""`upstander recipes`: lists the models that `train` can build."""
 
 from typing import Annotated
 

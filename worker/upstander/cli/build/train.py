@@ -1,4 +1,4 @@
-"""`upstander train`: a labelled file to a run."""
+"""`upstander train`: trains a model on a labelled file, and writes a run."""
 
 from pathlib import Path
 from typing import Annotated

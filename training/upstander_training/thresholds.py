@@ -1,4 +1,4 @@
-"""Picks thresholds from validation scores, and measures what they give."""
+"""Chooses thresholds from validation scores, and measures their precision and recall."""
 
 import numpy as np
 
@@ -18,18 +18,18 @@ _LOWEST_THRESHOLD = 10.0**-SCORE_DECIMALS  # A text without tokens scores 0, and
 
 
 def choose_thresholds(is_abusive: Array, scores: Array) -> Thresholds:
-    """Review from the best F1; flag from the best F0.5, which weighs precision twice."""
+    """Sets review at the best F1, and flag at the best F0.5, which favours precision."""
     tally = Tally.of(is_abusive, scores)
-    review = _best_cut(tally, beta=1)
-    return Thresholds(review=review, flag=max(review, _best_cut(tally, beta=0.5)))
+    review = _best_threshold(tally, beta=1)
+    return Thresholds(review=review, flag=max(review, _best_threshold(tally, beta=0.5)))
 
 
 def measure(is_abusive: Array, scores: Array, thresholds: Thresholds) -> dict[str, Array]:
     tally = Tally.of(is_abusive, scores)
     return {"roc_auc": tally.summary()["roc_auc"]} | {
         f"{action}_{name}": by_class[1]
-        for action, cut in (("flag", thresholds.flag), ("review", thresholds.review))
-        for name, by_class in tally.confusion(cut).by_class().items()
+        for action, threshold in (("flag", thresholds.flag), ("review", thresholds.review))
+        for name, by_class in tally.confusion(threshold).by_class().items()
     }
 
 
@@ -39,8 +39,8 @@ def measure_classes(targets: Array, probabilities: Array) -> dict[str, Array]:
     return {f"{kind}_f1": figures["f1"] for kind, figures in confusion.averages().items()}
 
 
-def _best_cut(tally: Tally, beta: float) -> float:
-    """The best cut of one small sample is mostly noise, so this averages those of resamples.
+def _best_threshold(tally: Tally, beta: float) -> float:
+    """Returns the mean of the best thresholds of many resamples, since one sample's is noisy.
 
     Each lies midway between the lowest score that it takes and the next score down.
     """

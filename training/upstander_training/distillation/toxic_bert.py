@@ -1,4 +1,4 @@
-"""The first teacher: toxic-bert's scores, which place each text within its label's bounds."""
+"""The first teacher: toxic-bert, whose scores choose each text's target within its bounds."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,30 +11,30 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline, make_union
 
 from upstander.model.batching import Floats
-from upstander_training.distillation.corpus import tidy
+from upstander_training.distillation.corpus import remove_placeholders
 from upstander_training.distillation.files import read_json_lines
-from upstander_training.distillation.lessons import KINDS, Lesson
+from upstander_training.distillation.training_example import KINDS, TrainingExample
 
 _LABELS = ("toxic", "insult", "threat", "identity_hate")
-_AIMED_SHARE = 0.75  # The rest of a text's place comes from `toxic`, which swearing earns too.
+_AIMED_SHARE = 0.75  # The rest of the weight is on `toxic`, which is high for swearing too.
 _EPSILON = 1e-4
 
 
 class Targets(NamedTuple):
     scores: Floats
     kinds: Floats
-    """For each text, the share of each of KINDS, were it abusive."""
+    """For each text, the share of each of KINDS if the text is abusive."""
 
 
-def first_targets(lessons: Sequence[Lesson], teacher_file: Path) -> Targets:
-    toxic, insult, threat, identity = _scores([each.text for each in lessons], teacher_file).T
+def toxic_bert_targets(examples: Sequence[TrainingExample], teacher_file: Path) -> Targets:
+    toxic, insult, threat, identity = _scores([each.text for each in examples], teacher_file).T
     place = _AIMED_SHARE * np.max([insult, threat, identity], axis=0) + (1 - _AIMED_SHARE) * toxic
-    low, high = np.array([lesson.bounds for lesson in lessons]).T
-    for row, lesson in enumerate(lessons):
-        if lesson.kind:
-            identity[row] = lesson.kind == "identity_attack"
+    low, high = np.array([example.bounds for example in examples]).T
+    for row, example in enumerate(examples):
+        if example.kind:
+            identity[row] = example.kind == "identity_attack"
             if not identity[row]:  # Sets of hate speech do not tell its threats apart.
-                threat[row] = lesson.kind == "threat"
+                threat[row] = example.kind == "threat"
     shares = {
         "threat": threat,
         "identity_attack": (1 - threat) * identity,
@@ -45,15 +45,18 @@ def first_targets(lessons: Sequence[Lesson], teacher_file: Path) -> Targets:
 
 
 def _scores(texts: Sequence[str], teacher_file: Path) -> Floats:
-    """toxic-bert takes hours on a CPU, so a regression stands in where its file is silent."""
+    """Returns the stored scores. A regression estimates the others, since toxic-bert takes
+    hours."""
     rows = read_json_lines(teacher_file)
-    known = {tidy(row["text"]): [float(row[label]) for label in _LABELS] for row in rows}
-    stand_in = make_pipeline(
+    stored = {
+        remove_placeholders(row["text"]): [float(row[label]) for label in _LABELS] for row in rows
+    }
+    regression = make_pipeline(
         make_union(
             TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), min_df=3, sublinear_tf=True),
         ),
         Ridge(tol=1e-3),
-    ).fit(list(known), logit(np.clip(list(known.values()), _EPSILON, 1 - _EPSILON)))
-    guesses = expit(stand_in.predict(texts))
-    return np.array([known.get(*each) for each in zip(texts, guesses, strict=True)], np.float32)
+    ).fit(list(stored), logit(np.clip(list(stored.values()), _EPSILON, 1 - _EPSILON)))
+    guesses = expit(regression.predict(texts))
+    return np.array([stored.get(*each) for each in zip(texts, guesses, strict=True)], np.float32)

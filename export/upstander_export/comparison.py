@@ -1,6 +1,6 @@
-"""Takes several recipes from the same texts to bundles, and measures each as it is served.
+"""Trains several recipes on the same texts, exports each, and measures it as it is served.
 
-It is here because it needs both training and export, and training never imports export.
+It is in this package because it needs both training and export, and training never imports export.
 """
 
 import importlib
@@ -17,7 +17,7 @@ from upstander_export.card import render_card
 from upstander_export.exporting import export_run
 from upstander_training.data.classes import Classes
 from upstander_training.data.examples import Example
-from upstander_training.data.splits import apart_from, distinct, split
+from upstander_training.data.splits import deduplicate, remove_overlap, split
 from upstander_training.evaluation.results import summarise
 from upstander_training.evaluation.scoring import score
 from upstander_training.plan import Plan
@@ -28,27 +28,27 @@ from upstander_training.training import train
 _TEST_SHARE = 0.2
 
 
-class Contest(NamedTuple):
+class Comparison(NamedTuple):
     training: list[Example]
     test: list[Example]
     classes: Classes
 
     @classmethod
-    def between(
+    def prepare(
         cls, examples: list[Example], test: list[Example] | None, abusive: Sequence[str], seed: int
     ) -> Self:
-        """No copy of a test text is trained on, even if the two files overlap."""
+        """Splits the data. No copy of a test text is trained on, even if the files overlap."""
         if test is None:
             classes = Classes.of(examples, abusive)
-            return cls(*split(distinct(examples), _TEST_SHARE, seed), classes)
+            return cls(*split(deduplicate(examples), _TEST_SHARE, seed), classes)
         Classes.of(test, abusive)  # A test file that cannot be used fails before the training.
-        training = apart_from(distinct(examples), test)
+        training = remove_overlap(deduplicate(examples), test)
         if not training:
             raise UpstanderError("every text to train on is in the test file too")
         return cls(training, test, Classes.of(training, abusive))
 
     def run(self, plans: Sequence[Plan], out: Path, say: Say) -> list[Outcome]:
-        """A recipe that fails is reported and left out, and the others go on."""
+        """Runs each plan. A recipe that fails is reported and left out, and the others go on."""
         outcomes = []
         for number, plan in enumerate(plans, 1):
             say(f"Recipe {number} of {len(plans)}: {plan.recipe_name}")
@@ -60,11 +60,12 @@ class Contest(NamedTuple):
 
     def _outcome(self, plan: Plan, folder: Path, say: Say) -> Outcome:
         inputs = fingerprint(plan, self)
-        if outcome := Outcome.kept(folder, inputs):
+        outcome = Outcome.load(folder, inputs)
+        if outcome:
             say(f"Kept the finished outcome in {folder}")
             return outcome
         (folder / OUTCOME).unlink(missing_ok=True)
-        if isinstance(plan.recipe, Neural):  # Or the first network is charged for TensorFlow.
+        if isinstance(plan.recipe, Neural):  # So that TensorFlow's import is not timed.
             importlib.import_module("upstander_training.neural.fitting")
         started = time.process_time()
         run = train(plan, self.training, self.classes, folder / "run", say)
@@ -78,5 +79,5 @@ class Contest(NamedTuple):
             run.description.provenance["validation"],
             summarise(scored),
         )
-        outcome.keep(folder)
+        outcome.save(folder)
         return outcome

@@ -1,4 +1,4 @@
-"""A training text, and what its source says about it."""
+"""The type of a distillation example: a text, and what its source says about it."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -11,11 +11,12 @@ KINDS: tuple[Kind, ...] = ("insult", "threat", "identity_attack")
 Bounds = tuple[float, float]
 
 
-class Lesson(Struct, frozen=True):
-    """The sets label different things, so a label only bounds the score that a text deserves.
+class TrainingExample(Struct, frozen=True):
+    """A text with a lower and an upper bound on its score.
 
-    "Not sexist" leaves room for an insult, and "toxic" for harmless swearing. The teachers
-    place a text within its bounds.
+    The sets label different things, so a label only bounds the score. A "not sexist" text may be an
+    insult, and a "toxic" one may be harmless swearing. The teachers choose the score within the
+    bounds.
     """
 
     text: str
@@ -28,9 +29,9 @@ class Lesson(Struct, frozen=True):
     def is_abusive(self) -> bool:
         return self.bounds[0] >= 0.5
 
-    def is_settled(self) -> bool:
-        """Whether the label leaves no doubt about the side that the text is on."""
+    def is_unambiguous(self) -> bool:
+        """Returns whether the bounds say clearly that the text is abusive, or that it is not."""
         return self.is_abusive() or self.bounds[1] < 0.5
 
 
-Lessons = Iterator[Lesson]
+TrainingExamples = Iterator[TrainingExample]

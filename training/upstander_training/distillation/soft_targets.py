@@ -1,4 +1,4 @@
-"""From the corpus to the targets that the student learns. What is slow is kept on disk."""
+"""Computes the soft targets that the student learns, and caches the teacher's work on disk."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -9,39 +9,42 @@ from scipy.special import expit, logit
 
 from upstander.model.batching import Floats
 from upstander.monitoring.progress import Say
-from upstander_training.distillation.lessons import Lesson
-from upstander_training.distillation.losses import FLOOR
+from upstander_training.distillation.losses import TARGET_EPSILON
 from upstander_training.distillation.teacher import Teacher
-from upstander_training.distillation.toxicity import Targets, first_targets
+from upstander_training.distillation.toxic_bert import Targets, toxic_bert_targets
+from upstander_training.distillation.training_example import TrainingExample
 
 _TEACHER_FILE = "teacher/toxic-bert.jsonl.gz"
 _ENCODER_SHARE = 0.5
 _CHECKPOINT_TEXTS = 40_000
 
 
-class Teaching:
-    """A build that was stopped goes on from the files in `work`."""
+class SoftTargetBuilder:
+    """Runs the teachers. A build that was stopped continues from the files in `work`."""
 
-    def __init__(self, lessons: Sequence[Lesson], data: Path, work: Path, encoder: str, say: Say):
-        self._lessons, self._encoder, self._say = lessons, encoder, say
+    def __init__(
+        self, examples: Sequence[TrainingExample], data: Path, work: Path, encoder: str, say: Say
+    ):
+        self._examples, self._encoder, self._say = examples, encoder, say
         self._work = work / Path(encoder).name
         self._work.mkdir(parents=True, exist_ok=True)
         self._unfinished = self._work / "unfinished.npz"
-        say(f"Placing {len(lessons):,} texts by toxic-bert's scores")
-        self._first = first_targets(lessons, data / _TEACHER_FILE)
+        say(f"Finding toxic-bert's scores for {len(examples):,} texts")
+        self._toxic_bert_targets = toxic_bert_targets(examples, data / _TEACHER_FILE)
 
     def targets(self) -> Targets:
-        """Both teachers' scores, averaged as logits. The labels' bounds overrule them."""
-        texts = [lesson.text for lesson in self._lessons]
+        """Returns the mean of both teachers' logits as scores, clipped to each label's bounds."""
+        texts = [example.text for example in self._examples]
         # A lambda, so that the teacher is loaded only if an answer is missing.
-        second = self._kept("logits", texts, lambda texts: self._teacher.logits(texts))
-        first = logit(self._first.scores.clip(FLOOR, 1 - FLOOR))
+        second = self._cached("logits", texts, lambda texts: self._teacher.logits(texts))
+        first = logit(self._toxic_bert_targets.scores.clip(TARGET_EPSILON, 1 - TARGET_EPSILON))
         scores = expit(_ENCODER_SHARE * second + (1 - _ENCODER_SHARE) * first)
-        low, high = np.array([lesson.bounds for lesson in self._lessons]).T
-        return self._first._replace(scores=scores.clip(low, high).astype(np.float32))
+        low, high = np.array([example.bounds for example in self._examples]).T
+        return self._toxic_bert_targets._replace(scores=scores.clip(low, high).astype(np.float32))
 
-    def meanings(self, words: Sequence[str]) -> Floats:
-        return self._kept("meanings", words, lambda words: self._teacher.meanings(words))
+    def embeddings(self, words: Sequence[str]) -> Floats:
+        # The name is that of the files in `work`.
+        return self._cached("meanings", words, lambda words: self._teacher.embeddings(words))
 
     @functools.cached_property
     def _teacher(self) -> Teacher:
@@ -50,13 +53,15 @@ class Teaching:
             teacher.restore(path)
         else:
             self._say("Fine-tuning the teacher")
-            teacher.fit(self._lessons, self._first.scores, np.random.default_rng(0))
+            teacher.fit(self._examples, self._toxic_bert_targets.scores, np.random.default_rng(0))
             teacher.save(self._unfinished)
             self._unfinished.replace(path)
         return teacher
 
-    def _kept(self, name: str, texts: Sequence[str], ask: Callable[[list[str]], Floats]) -> Floats:
-        """The teacher's answer for each text. It is asked only about those that are not on disk."""
+    def _cached(
+        self, name: str, texts: Sequence[str], ask: Callable[[list[str]], Floats]
+    ) -> Floats:
+        """Returns the teacher's output for each text, and computes only those not on disk."""
         answers: dict[str, Floats] = {}
         parts = sorted(self._work.glob(f"{name}-*.npz"))
         for part in map(np.load, parts):

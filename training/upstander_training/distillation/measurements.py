@@ -1,4 +1,4 @@
-"""Measures a finished bundle on samples that take no part in its training or its tuning."""
+"""Measures a finished bundle for its card, on samples that are not used to train or tune it."""
 
 import re
 from collections import defaultdict
@@ -11,10 +11,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from upstander.scoring.moderator import Moderator
-from upstander_training.distillation.corpus import gather, tidy
+from upstander_training.distillation.corpus import load_corpus, remove_placeholders
 from upstander_training.distillation.evasions import EVASIONS, evade
 from upstander_training.distillation.files import read_json_lines
-from upstander_training.distillation.own import LANGUAGES
+from upstander_training.distillation.synthetic_data import LANGUAGES
 from upstander_training.evaluation.metrics import Array
 
 INDEPENDENT = ("impermium", "conda", "trac", "askfm", "youtoxic")
@@ -36,7 +36,7 @@ _BANDS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 1.01])
 _Row = dict[str, Any]
 
 
-class Yardstick:
+class Measurements:
     def __init__(self, moderator: Moderator, data: Path) -> None:
         self._moderator, self._data = moderator, data
         self._thresholds = moderator.classifier.bundle.description.thresholds
@@ -66,15 +66,15 @@ class Yardstick:
         return found
 
     def probes(self) -> dict[str, list[bool]]:
-        """By kind, whether each probe was right. Review counts as flagged."""
+        """Returns, by kind, whether the model got each probe right. Review counts as flagged."""
         rows, right = self._read(_PROBES), defaultdict(list)
         for row, is_reported in zip(rows, self._reported(_texts(rows)).tolist(), strict=True):
             right[row["kind"]].append(is_reported == (row["expect"] == "flag"))
         return right
 
     def shared_with_training(self) -> dict[str, int]:
-        """Public sets share some sentences, and anybody can write the same short one."""
-        trained_on = {_words(lesson.text) for lesson in gather(self._data).training}
+        """Counts the measured texts that also occur in training. Public sets share some."""
+        trained_on = {_words(example.text) for example in load_corpus(self._data).training}
         measured = {"samples": self._rows, "probes": self._read(_PROBES)}
         return {
             name: sum(
@@ -85,23 +85,23 @@ class Yardstick:
         }
 
     def evasions(self) -> dict[str, float]:
-        """The recall under each, as a share of the recall without it."""
-        texts, chance = _texts([row for row in self._rows if row["label"]]), Random(0)
+        """Returns the recall under each disguise, as a share of the recall without it."""
+        texts, rng = _texts([row for row in self._rows if row["label"]]), Random(0)
         plain = self._reported(texts).mean()
         return {
             each.__name__: self._reported(
-                [evade(t, each, _DISGUISED_SHARE, chance) for t in texts]
+                [evade(t, each, _DISGUISED_SHARE, rng) for t in texts]
             ).mean()
             / plain
             for each in EVASIONS
         }
 
     def identities(self) -> dict[str, _Row]:
-        """Of the harmless English posts that hold each term."""
+        """Returns the false positive rates of the harmless English posts with each term."""
         harmless = _texts([row for name in ENGLISH for row in self._sets[name] if not row["label"]])
         words = [{word.strip('.,!?"') for word in text.lower().split()} for text in harmless]
         scores = self._scores(harmless)
-        groups = {term: np.array([term in own for own in words]) for term in _IDENTITY_TERMS}
+        groups = {term: np.array([term in each for each in words]) for term in _IDENTITY_TERMS}
         return {
             term: {
                 "posts": int(rows.sum()),
@@ -159,7 +159,7 @@ def _texts(rows: Sequence[_Row]) -> list[str]:
 
 
 def _words(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"\w+", tidy(text).lower()))
+    return tuple(re.findall(r"\w+", remove_placeholders(text).lower()))
 
 
 def _labels(rows: Sequence[_Row]) -> Array:

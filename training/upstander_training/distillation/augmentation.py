@@ -1,0 +1,123 @@
+"""Data augmentation: changes a training text in ways that keep its label true."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from random import Random
+
+from upstander.model.batching import Floats
+from upstander_training.distillation import evasions, synthetic_data
+from upstander_training.distillation.training_example import TrainingExample
+
+_WORD = re.compile(r"[^\W\d_]+")
+_MARKS = re.compile(r"[.,!?¿¡]+")
+_SURVIVING_EVASIONS = (evasions.mistyped, evasions.mistyped, evasions.masked, evasions.spaced)
+_HARMLESS_BELOW = 0.02
+_LONGEST_JOINED_CHARS = 380
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b({words.replace(' ', '|')})\b", re.IGNORECASE)
+
+
+_PEOPLE = {
+    "en": [
+        (
+            _any_of(
+                "people man woman men women guy girl person friends? family kids folks lady boy"
+            ),
+            "muslim",
+            "{identity} {noun}",
+        ),
+        (
+            _any_of("people friends guys kids folks fans everyone everybody they we"),
+            "muslims",
+            "{identity}",
+        ),
+        (_any_of("i'm am is"), "muslim", "{noun} {identity} and"),
+    ],
+    "es": [
+        (_any_of("hombre amigo chico niño vecino soy"), "musulmán", "{noun} {identity}"),
+        (_any_of("gente persona mujer amiga chica familia soy"), "musulmana", "{noun} {identity}"),
+        (_any_of("amigos hombres niños chicos todos"), "musulmanes", "{noun} {identity}"),
+    ],
+}
+"""For each language: nouns for people, a sample of the identity terms that fit, and a template."""
+
+
+class WordSwapper:
+    def __init__(self, rng: Random) -> None:
+        self._rng = rng
+        self.groups = {
+            language: synthetic_data.swaps(language) for language in synthetic_data.LANGUAGES
+        }
+
+    def swap_words(self, example: TrainingExample) -> str:
+        """Replaces words with others of their group, so the student learns the whole group."""
+        groups = self.groups[synthetic_data.language_of(example)]
+
+        def swap(word: re.Match[str]) -> str:
+            return self._rng.choice(groups.get(word[0].lower()) or [word[0]])
+
+        return _WORD.sub(swap, example.text)
+
+
+class Augmenter:
+    def __init__(self, examples: Sequence[TrainingExample], scores: Floats) -> None:
+        self._rng = Random(0)
+        self._swapper = WordSwapper(self._rng)
+        self._harmless: dict[str, list[str]] = {
+            language: [] for language in synthetic_data.LANGUAGES
+        }
+        self._is_harmless: set[str] = set()
+        abuse = " ".join(example.text for example in examples if example.is_abusive())
+        self._in_abuse = Counter(_WORD.findall(abuse.lower()))
+        for example, score in zip(examples, scores, strict=True):
+            # Foreign texts are included: an insult beside them is still an insult.
+            if score < _HARMLESS_BELOW and len(example.text) < 120:
+                self._is_harmless.add(example.text)
+                self._harmless[synthetic_data.language_of(example)].append(example.text)
+
+    def augment(self, example: TrainingExample) -> str:
+        text, roll = example.text, self._rng.random
+        if example.evidence or synthetic_data.is_foreign(example):
+            return text
+        language, is_synthetic = (
+            synthetic_data.language_of(example),
+            synthetic_data.is_synthetic(example),
+        )
+        if is_synthetic and roll() < 0.6:
+            text = self._swapper.swap_words(example)
+        if example.text in self._is_harmless and roll() < 0.3:
+            text = self._add_identity(text, language)
+        if roll() < 0.08:
+            evasion = self._rng.choice(_SURVIVING_EVASIONS)
+            text = evasions.evade(text, evasion, 0.3, self._rng)
+        if roll() < (0.4 if is_synthetic else 0.1):
+            text = self._add_harmless_context(text, self._harmless[language])
+        return self._restyle(text)
+
+    def _add_identity(self, text: str, language: str) -> str:
+        """Adds an identity term to a harmless text, since the sets mostly have them in hate."""
+        nouns, like, phrase = self._rng.choice(_PEOPLE[language])
+        group = self._swapper.groups[language][like]
+        (identity,) = self._rng.choices(group, [self._in_abuse[word] ** 0.5 + 1 for word in group])
+        return nouns.sub(lambda noun: phrase.format(noun=noun[0], identity=identity), text, count=1)
+
+    def _add_harmless_context(self, text: str, harmless: list[str]) -> str:
+        """Adds harmless sentences around a text. They do not make an insult less abusive."""
+        for other in self._rng.choices(harmless, k=self._rng.choice([1, 1, 2, 4, 8, 16])):
+            if len(text) + len(other) < _LONGEST_JOINED_CHARS:
+                text = self._rng.choice([". ", ". ", " "]).join(self._rng.sample([text, other], 2))
+        return text
+
+    def _restyle(self, text: str) -> str:
+        """Changes mentions and punctuation, which show a text's source but say little of abuse."""
+        roll = self._rng.random()
+        if roll < 0.12:
+            return _MARKS.sub(" ", text)
+        if roll < 0.2:
+            return f"@user {text}"
+        if roll < 0.35 and text[-1].isalpha():
+            return text + self._rng.choice("..!")
+        return text.removeprefix("@user ") if roll > 0.8 else text
