@@ -70,6 +70,12 @@ def test_drift_in_text_handling_is_caught_at_load(classifier):
         Classifier(replace(classifier.bundle, description=without_deobfuscation), "cpu")
 
 
+def test_a_reference_with_its_score_but_another_windows_categories_passes(classifier):
+    references = classifier.bundle.references
+    tied = [replace(each, probabilities=each.probabilities[::-1]) for each in references]
+    assert Classifier(replace(classifier.bundle, references=tied), "cpu").device == "cpu"
+
+
 def test_a_network_that_cannot_load_is_a_model_error(classifier):
     with pytest.raises(ModelError, match="cannot load the network"):
         Classifier(replace(classifier.bundle, network=b"not onnx"), "cpu")

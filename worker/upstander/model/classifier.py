@@ -95,10 +95,11 @@ class _Model:
     ) -> None:
         description = bundle.description
         self._references, self._tolerance = bundle.references, tolerance
+        self._abusive = description.mark_abusive()
         self.predict = Predictor(
             load_encoder(description.text, bundle.lexicon),
             session.run,
-            description.mark_abusive(),
+            self._abusive,
             load_prefilter(bundle.prefilter_weights, description.prefilter),
             evidence_from,
             session.limits,
@@ -106,12 +107,13 @@ class _Model:
         self.verify()
 
     def verify(self) -> None:
-        probabilities = self.predict(
-            [reference.text for reference in self._references]
-        ).probabilities
-        gap = np.abs(
-            probabilities - [reference.probabilities for reference in self._references]
-        ).max()
+        """Accepts a text if its probabilities match, or its score does.
+
+        Two windows of a text can tie, and rounding then decides whose categories it gets.
+        """
+        found = self.predict([reference.text for reference in self._references]).probabilities
+        errors = found - [reference.probabilities for reference in self._references]
+        gap = np.minimum(abs(errors).max(axis=1), abs(errors @ self._abusive)).max()
         if gap > self._tolerance:
             raise ModelError(
                 f"the bundle's reference texts score up to {gap:.4f} away from their recorded "
