@@ -12,11 +12,12 @@ from sklearn.metrics import roc_auc_score
 from upstander.model.batching import Floats
 from upstander.model.bundle import Description, PrefilterSettings, Thresholds
 from upstander.model.predictor import Predictor
-from upstander.model.prefilter import FOREIGN_FROM, Prefilter
+from upstander.model.prefilter import FOREIGN_FROM, Prefilter, load_prefilter
+from upstander.model.text.encoder import load_encoder
 from upstander.model.text.spelling.tokenizer import Tokenizer
 from upstander_training.distillation import student
 from upstander_training.distillation.alphabet import ANY_FOREIGN
-from upstander_training.distillation.corpus import EVERYDAY
+from upstander_training.distillation.synthetic_data import EVERYDAY
 from upstander_training.distillation.train_student import TrainedStudent
 from upstander_training.distillation.training_example import KINDS, TrainingExample
 from upstander_training.distillation.vocabulary import Vocabulary
@@ -72,6 +73,15 @@ def calibrate(
     description = Description(KINDS, KINDS, thresholds, vocabulary.settings, provenance, prefilter)
     run = Run(description, vocabulary.lexicon, prefilter_weights=_as_file(trained.prefilter))
     return run, model
+
+
+def score_texts(run: Run, model: KerasModel, texts: Sequence[str]) -> Floats:
+    """Returns the scores that the run's bundle will give."""
+    encoder = load_encoder(run.description.text, run.lexicon)
+    prefilter = load_prefilter(run.prefilter_weights, run.description.prefilter)
+    predictor = Predictor(encoder, model.run, run.description.mark_abusive(), prefilter)
+    scores: Floats = predictor.predict(texts).probabilities.sum(1)
+    return scores
 
 
 def _auc_by_source(sources: np.ndarray, is_abusive: np.ndarray, scores: Floats) -> dict[str, float]:

@@ -128,10 +128,10 @@ class Measurements:
     def _quality(self, rows: Sequence[_Row]) -> _Row:
         scores, truth = self._scores(_texts(rows)), _labels(rows)
         figures = {"posts": len(rows), "abusive": truth.mean()}
-        figures["auc"], figures["caught"] = _ranking_quality(truth, scores)
+        figures["auc"], figures["caught"] = ranking_quality(truth, scores)
         if "detoxify" in rows[0]:
             stored = np.array([row["detoxify"] for row in rows])
-            figures["detoxify_auc"], figures["detoxify_caught"] = _ranking_quality(truth, stored)
+            figures["detoxify_auc"], figures["detoxify_caught"] = ranking_quality(truth, stored)
         for action in ("flag", "review"):
             is_taken = scores >= getattr(self._thresholds, action)
             figures[f"{action}_abusive"] = is_taken[truth].mean()
@@ -148,7 +148,7 @@ class Measurements:
         return list(read_json_lines(self._data / name))
 
 
-def _ranking_quality(truth: Array, scores: Array) -> tuple[float, float]:
+def ranking_quality(truth: Array, scores: Array) -> tuple[float, float]:
     """Returns the ROC AUC, and the best recall with no more than 1% of false alarms."""
     false_alarm_rates, recalls, _ = roc_curve(truth, scores, drop_intermediate=False)
     return roc_auc_score(truth, scores), recalls[false_alarm_rates <= _FALSE_ALARM_RATE].max()

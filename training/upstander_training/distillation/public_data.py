@@ -1,82 +1,58 @@
-"""Reads the public sets. docs/model.md gives the folder's layout, and the card credits them."""
+"""Reads the public sets that are stored as they were published, each in a format of its own."""
 
 import json
-import re
 from pathlib import Path
 
 from upstander_training.distillation.files import read_table
 from upstander_training.distillation.training_example import (
+    ABUSIVE,
+    CLEAN,
+    NOT_OF_ONE_KIND,
+    TOXIC,
+    UNLABELLED,
     Bounds,
     Kind,
     TrainingExample,
     TrainingExamples,
 )
 
-_ABUSIVE: Bounds = (0.8, 0.99)
-_TOXIC: Bounds = (0.45, 0.98)
-_HARMLESS: Bounds = (0.0, 0.3)
-_NOT_OF_ONE_KIND: Bounds = (0.0, 0.7)
-
 _HOSTILE_EMOTIONS = {"2", "3", "10", "11"}  # Anger, annoyance, disapproval, disgust.
 _TEMPLATE_STRIDE = 19  # The templates are near copies of each other, and would swamp the rest.
-_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 
 
 def jigsaw(root: Path) -> TrainingExamples:
     named = read_table(root, "open/jigsaw_sample_ak/*.csv.gz")
     bare = read_table(root, "open/jigsaw_sample_robtest/*.csv.gz", names=("text", "toxic"))
     for row in (*named, *bare):
-        yield TrainingExample(row["text"], _TOXIC if row["toxic"] == "1" else _HARMLESS)
-
-
-def jigsaw_kinds(root: Path) -> TrainingExamples:
+        yield TrainingExample(row["text"], TOXIC if row["toxic"] == "1" else CLEAN)
     for row in read_table(
         root, "open/jigsaw_sample_1k/*.csv", "open/jigsaw_sample_detoxbot/*.csv.gz"
     ):
         is_aimed = "1" in (row["threat"], row["identity_hate"], row["insult"])
-        otherwise = (0.2, 0.7) if row["toxic"] == "1" else _HARMLESS
-        yield TrainingExample(row["comment_text"], _ABUSIVE if is_aimed else otherwise)
+        otherwise = TOXIC if row["toxic"] == "1" else CLEAN
+        yield TrainingExample(row["comment_text"], ABUSIVE if is_aimed else otherwise)
 
 
 def wiki_context(root: Path) -> TrainingExamples:
     for row in read_table(root, "open/wiki_context_toxicity/*.csv.gz"):
-        yield TrainingExample(row["text"], _TOXIC if row["label"] == "1" else _HARMLESS)
+        yield TrainingExample(row["text"], TOXIC if row["label"] == "1" else CLEAN)
 
 
 def toxic_spans(root: Path) -> TrainingExamples:
-    """Yields sentences, labelled by the spans. Whole comments are all toxic, and would teach
-    topics."""
     for row in read_table(root, "open/civil_toxic_spans/tsd_*"):
-        marked = set(json.loads(row["spans"]))
-        for sentence in _SENTENCE.finditer(row["text"]):
-            start, end = sentence.span()
-            evidence = tuple(at - start for at in range(start, end) if at in marked)
-            if evidence:
-                yield TrainingExample(sentence[0], (0.3, 0.98), evidence=evidence)
-            else:
-                yield TrainingExample(sentence[0], (0.01, 0.8))
+        yield TrainingExample(row["text"], TOXIC, evidence=tuple(json.loads(row["spans"])))
 
 
 def cad(root: Path) -> TrainingExamples:
-    return _cad(root, "open/cad/*train.tsv*")
-
-
-def cad_dev(root: Path) -> TrainingExamples:
-    return _cad(root, "open/cad/*dev.tsv*")
-
-
-def _cad(root: Path, pattern: str) -> TrainingExamples:
-    for row in read_table(root, pattern):
+    for row in read_table(root, "open/cad/*.tsv*"):
         kind: Kind | None = "identity_attack" if "Identity" in row["labels"] else None
-        yield TrainingExample(
-            row["text"], (0.7, 0.98) if "Abuse" in row["labels"] else _HARMLESS, kind
-        )
+        yield TrainingExample(row["text"], ABUSIVE if "Abuse" in row["labels"] else CLEAN, kind)
 
 
 def davidson(root: Path) -> TrainingExamples:
     """Class 1 gets wide bounds: it includes friendly swearing, and is biased against one
     dialect."""
-    bounds = {"0": _ABUSIVE, "1": (0.05, 0.55), "2": _HARMLESS}
+    bounds = {"0": ABUSIVE, "1": (0.05, 0.55), "2": CLEAN}
     for row in read_table(root, "open/davidson/*.csv.gz"):
         yield TrainingExample(row["tweet"], bounds[row["class"]])
 
@@ -84,27 +60,27 @@ def davidson(root: Path) -> TrainingExamples:
 def convabuse(root: Path) -> TrainingExamples:
     for row in read_table(root, "open/convabuse/*.csv"):
         votes = ["is_abuse.-" in name for name in row if "is_abuse" in name and row[name] == "1"]
-        yield TrainingExample(row["user"], _ABUSIVE if 2 * sum(votes) > len(votes) else _HARMLESS)
+        yield TrainingExample(row["user"], ABUSIVE if 2 * sum(votes) > len(votes) else CLEAN)
 
 
 def measuring_hate_speech(root: Path) -> TrainingExamples:
     for row in read_table(root, "open/measuring_hate_speech/*.csv*"):
-        yield _hate(row["text"], row["label"] == "1", _NOT_OF_ONE_KIND)
+        yield _hate(row["text"], row["label"] == "1", NOT_OF_ONE_KIND)
 
 
 def dynahate(root: Path) -> TrainingExamples:
     for row in read_table(root, "open/dynahate/*.csv.gz"):
-        yield _hate(row["text"], row["label"] == "1", (0.01, 0.25))
+        yield _hate(row["text"], row["label"] == "1", CLEAN)
 
 
 def edos(root: Path) -> TrainingExamples:
     for row in read_table(root, "open/edos/*.csv.gz"):
-        yield _hate(row["text"], row["label_sexist"] == "sexist", _NOT_OF_ONE_KIND)
+        yield _hate(row["text"], row["label_sexist"] == "sexist", NOT_OF_ONE_KIND)
 
 
 def hatemoji(root: Path) -> TrainingExamples:
     for row in read_table(root, "open/hatemoji_build/*.csv"):
-        yield _hate(row["text"], row["label_gold"] == "1", _HARMLESS)
+        yield _hate(row["text"], row["label_gold"] == "1", CLEAN)
 
 
 def identity_templates(root: Path) -> TrainingExamples:
@@ -116,12 +92,19 @@ def goemotions(root: Path) -> TrainingExamples:
     """This set has no abuse label, but a comment with no hostile emotion is seldom abusive."""
     for row in read_table(root, "open/goemotions/*.tsv*", names=("text", "emotions", "id")):
         is_calm = _HOSTILE_EMOTIONS.isdisjoint(row["emotions"].split(","))
-        yield TrainingExample(row["text"], (0.0, 0.45) if is_calm else (0.01, 0.9))
+        yield TrainingExample(row["text"], (0.0, 0.45) if is_calm else UNLABELLED)
 
 
 def _hate(text: str, is_hateful: bool, otherwise: Bounds) -> TrainingExample:
     return (
-        TrainingExample(text, (0.75, 0.99), "identity_attack")
+        TrainingExample(text, ABUSIVE, "identity_attack")
         if is_hateful
         else TrainingExample(text, otherwise)
     )
+
+
+READERS = (
+    *(jigsaw, wiki_context, toxic_spans, cad, davidson, convabuse, measuring_hate_speech),
+    *(dynahate, edos, hatemoji, identity_templates, goemotions),
+)
+"""A bundle's provenance counts its texts under these functions' names."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from upstander_training.distillation.files import read_json_lines
 from upstander_training.distillation.training_example import (
+    SYNTHETIC_ABUSE,
     Bounds,
     Kind,
     TrainingExample,
@@ -14,59 +15,52 @@ from upstander_training.distillation.training_example import (
 EXAMPLES = Path(__file__).parent / "examples"
 LANGUAGES = ("en", "es")
 
+FOREIGN = "other"
+"""The language of the examples that teach the student which posts it cannot read."""
+EVERYDAY = tuple(f"everyday_{language}" for language in LANGUAGES)
+
+_SOURCES = {"en": "own_en", "es": "own_es", FOREIGN: "other_languages"}
 _PROFANE = re.compile("insult|swear|slur|obscene")
-_HELD_OUT = "held_out.tsv"
-_ABUSIVE: Bounds = (0.98, 0.997)
 _THIRD_PARTY_ABUSE: Bounds = (0.6, 0.9)  # The tweets' abuse is mostly of public figures.
 _UNLABELLED: Bounds = (0.0, 0.09)
 _LABELS: dict[str, tuple[Bounds, Kind | None]] = {
-    "insult": (_ABUSIVE, "insult"),
-    "threat": (_ABUSIVE, "threat"),
-    "identity": (_ABUSIVE, "identity_attack"),
+    "insult": (SYNTHETIC_ABUSE, "insult"),
+    "threat": (SYNTHETIC_ABUSE, "threat"),
+    "identity": (SYNTHETIC_ABUSE, "identity_attack"),
     "unsure": ((0.2, 0.5), None),
     "rude": ((0.08, 0.12), None),
     "clean": ((0.0, 0.04), None),
 }
 
 
-def english(_: Path) -> TrainingExamples:
-    return _topics("en")
+def written() -> TrainingExamples:
+    for language, source in _SOURCES.items():
+        for path in sorted((EXAMPLES / language).glob("*.tsv")):
+            for label, text in _pairs(path):
+                yield TrainingExample(text, *_LABELS[label], source=source, language=language)
 
 
-def spanish(_: Path) -> TrainingExamples:
-    return _topics("es")
-
-
-def other_languages(_: Path) -> TrainingExamples:
-    return _topics("other")
-
-
-def held_out_en(_: Path) -> TrainingExamples:
-    return _read(EXAMPLES / "en" / _HELD_OUT)
-
-
-def held_out_es(_: Path) -> TrainingExamples:
-    return _read(EXAMPLES / "es" / _HELD_OUT)
-
-
-def everyday_en(root: Path) -> TrainingExamples:
-    return _everyday(root, "en")
-
-
-def everyday_es(root: Path) -> TrainingExamples:
-    return _everyday(root, "es")
+def everyday(root: Path) -> TrainingExamples:
+    """Reads tweets. The most doubtful have a label, by id; the others are seldom abusive."""
+    labels = {id_: label for label, id_ in _pairs(EXAMPLES / "everyday_labels.tsv")}
+    for language, source in zip(LANGUAGES, EVERYDAY, strict=True):
+        for post in read_json_lines(root / f"everyday/unlabelled-{language}.jsonl.gz"):
+            bounds, kind = _LABELS.get(labels.get(post["id"], ""), (_UNLABELLED, None))
+            bounds = _THIRD_PARTY_ABUSE if kind else bounds
+            yield TrainingExample(post["text"], bounds, kind, source=source, language=language)
 
 
 def language_of(example: TrainingExample) -> str:
-    return "es" if example.source.endswith("_es") else "en"
+    """Returns the language whose words and harmless sentences can be mixed into the example."""
+    return example.language if example.language in LANGUAGES else "en"
 
 
 def is_synthetic(example: TrainingExample) -> bool:
-    return example.source in ("own_en", "own_es")
+    return example.source == _SOURCES[language_of(example)]
 
 
 def is_foreign(example: TrainingExample) -> bool:
-    return example.source == "other_languages"
+    return example.language == FOREIGN
 
 
 def swaps(language: str) -> dict[str, list[str]]:
@@ -82,24 +76,6 @@ def profane_words() -> list[str]:
 def _groups(language: str) -> dict[str, list[str]]:
     lines = list(filter(None, (EXAMPLES / language / "swaps.txt").read_text("utf-8").splitlines()))
     return dict(zip(lines[::2], map(str.split, lines[1::2]), strict=True))
-
-
-def _everyday(root: Path, language: str) -> TrainingExamples:
-    """Reads tweets. The most doubtful have a label, by id; the others are seldom abusive."""
-    labels = {id_: label for label, id_ in _pairs(EXAMPLES / "everyday_labels.tsv")}
-    for post in read_json_lines(root / f"everyday/unlabelled-{language}.jsonl.gz"):
-        bounds, kind = _LABELS.get(labels.get(post["id"], ""), (_UNLABELLED, None))
-        yield TrainingExample(post["text"], _THIRD_PARTY_ABUSE if kind else bounds, kind)
-
-
-def _topics(language: str) -> TrainingExamples:
-    for path in sorted((EXAMPLES / language).glob("*.tsv")):
-        if path.name != _HELD_OUT:
-            yield from _read(path)
-
-
-def _read(path: Path) -> TrainingExamples:
-    return (TrainingExample(text, *_LABELS[label]) for label, text in _pairs(path))
 
 
 def _pairs(path: Path) -> list[list[str]]:
