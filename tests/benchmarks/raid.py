@@ -49,9 +49,9 @@ def measure(deployment, replica_count, posts):
         is_over.set()
     calls_ms = sorted(each["duration"] / 1000 for each in deployment.redis.slowlog_get(100_000))
     conflicts = sum(replica.metric("upstander_redis_conflicts_total") for replica in replicas)
-    deployment.catch_up(timeout_s=400)
+    deployment.command("erase", "--post", "raid-0")  # The incident is then published at once.
     [pile_on] = [each for each in deployment.open_incidents() if each["kind"] == "pile_on"]
-    assert pile_on["post_count"] == posts
+    assert pile_on["post_count"] == posts - 1
     return (
         f"| {replica_count} | {took_s:.1f} | {calls_ms[-1]:.0f} "
         f"| {max(wait.result() for wait in waits):.1f} | {conflicts:.0f} "
