@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from tests.benchmarks.traffic import as_posts
 from tests.support.posts import ABUSIVE, CLEAN, at
 
 _AUTHORS = 5000
+# Redis times its calls by the clock, so it must not wait for a core while replicas run.
+_POLITE_WORKER = WORKER._replace(python="nice", program=(sys.executable, *WORKER.program))
 
 
 def raid_posts():
@@ -32,7 +35,7 @@ def longest_wait_s(replica, is_over):
 
 
 def measure(deployment, replica_count, posts):
-    replicas = WORKER.start(deployment, as_posts(itertools.repeat(CLEAN)), replica_count)
+    replicas = _POLITE_WORKER.start(deployment, as_posts(itertools.repeat(CLEAN)), replica_count)
     for replica in replicas:
         replica.process.suspend()
     send_many(deployment, raid_posts(), posts)

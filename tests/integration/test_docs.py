@@ -43,8 +43,8 @@ def reader(deployment, tmp_path, monkeypatch):
     monkeypatch.setenv("NLTK_DATA", str(tmp_path / "nltk"))
     (tmp_path / "unitary").mkdir()
     tiny_encoders.write_classifier(tmp_path / "unitary/toxic-bert", ["toxic", "insult"])
-    nested = {"data": {"id": "p", "body": "hello"}}
-    deployment.send(*(abuse(f"p{n}", f"a{n}", "t1") | nested for n in range(5)))
+    posts = [abuse(f"p{n}", f"a{n}", "t1") for n in range(5)]
+    deployment.send(*(post | {"data": {"id": post["id"], "body": "hello"}} for post in posts))
     replica = deployment.start()
     deployment.catch_up()
     replica.stop()
