@@ -10,7 +10,7 @@ import pytest
 from tests.benchmarks.rig import peak_mb
 from tests.support.posts import ABUSIVE, CLEAN, abuse
 from tests.support.processes import json_lines
-from tests.support.raw_batches import NotUtf8, send_as_one_batch
+from tests.support.raw_batches import NotUtf8, has_empty_control_batch, send_as_one_batch
 from tests.support.servers import wait_for
 
 pytestmark = pytest.mark.apache_kafka
@@ -72,11 +72,14 @@ def test_topics_that_were_written_in_transactions_are_read_after_compaction(depl
     for topic in topics:
         deployment.send(abuse("p"), topic=topic, producer=producer, partition=0)
     producer.commit_transaction(30)
-    for _ in range(12):  # Each cleaning needs a new segment, and the third empties the marker.
-        for topic in topics:
-            deployment.send(abuse("p"), topic=topic, partition=0)
-        time.sleep(0.5)
 
+    def is_compacted():
+        for topic in topics:  # Each cleaning needs a new segment, and it takes several.
+            deployment.send(abuse("p"), topic=topic, partition=0)
+        time.sleep(0.3)
+        return all(has_empty_control_batch(deployment, topic) for topic in topics)
+
+    wait_for(is_compacted, "compaction to empty the transaction's marker")
     assert "flag: text=" in deployment.command("check").stdout
     assert json_lines(deployment.command("tail", "--no-follow").stdout)[-1]["key"] == "p"
     assert json.loads(deployment.command("replay").stdout)["from_another_topic"]

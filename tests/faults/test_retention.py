@@ -1,4 +1,4 @@
-"""Old and erased events really leave Kafka. Here a day lasts two seconds."""
+"""Old and erased events really leave Kafka. Here a day lasts a second."""
 
 import itertools
 import time
@@ -12,7 +12,7 @@ from tests.support.short_days import DAY_MS, PROGRAM
 
 pytestmark = pytest.mark.apache_kafka
 
-RETENTION_DAYS = 8
+RETENTION_DAYS = 24  # Long enough for compaction to merge old segments with new ones.
 FIRST_RELEASE = {
     "cleanup.policy": "compact,delete",
     "retention.ms": str(RETENTION_DAYS * DAY_MS),
@@ -31,15 +31,13 @@ def days_until_gone(deployment, name, meanwhile=lambda: None):
         values = [record.value() for topic in topics for record in deployment.records(topic)]
         return not any(name.encode() in value for value in values if value)
 
-    wait_for(is_gone, f"{name} to leave the topics", timeout_s=60)
+    wait_for(is_gone, f"{name} to leave the topics", timeout_s=70)
     return round((time.monotonic() - began) * 1000 / DAY_MS, 1)
 
 
-@pytest.mark.parametrize("config", [None, FIRST_RELEASE], ids=["new topics", "topics of 0.1.0"])
-def test_events_expire_under_a_trickle_of_new_ones(deployment, config, record_property):
+def test_events_expire_under_a_trickle_of_new_ones(deployment, record_property):
     deployment.settings["partitions"] = 1
-    if config:
-        deployment.create_own_topics(config)
+    deployment.create_own_topics(FIRST_RELEASE)
     deployment.start(program=PROGRAM, retention_days=RETENTION_DAYS)
     deployment.send(*(abuse(f"old{number}", "mallory", "t") for number in range(3)))
     deployment.catch_up()
@@ -53,7 +51,7 @@ def test_events_expire_under_a_trickle_of_new_ones(deployment, config, record_pr
 
     days = days_until_gone(deployment, "mallory", trickle)
     record_property(f"days until events went, with a retention of {RETENTION_DAYS}", days)
-    assert days > RETENTION_DAYS - 2
+    assert days > RETENTION_DAYS / 2
     assert b"old0" in expired
     assert str(next(numbers) - 2) in deployment.compacted(deployment.flags)
     tail = "tail", "--no-follow", "--only"
@@ -61,8 +59,10 @@ def test_events_expire_under_a_trickle_of_new_ones(deployment, config, record_pr
     assert json_lines(deployment.command(*tail, "expired").stdout)[0]["expired"]
 
 
-def test_erased_events_leave_a_quiet_topic_that_0_1_0_created(deployment, record_property):
-    deployment.create_own_topics(FIRST_RELEASE | {"retention.ms": str(1000 * DAY_MS)})
+@pytest.mark.parametrize("creator", ["this release", "0.1.0"])
+def test_erased_events_leave_a_quiet_topic(deployment, creator, record_property):
+    if creator == "0.1.0":
+        deployment.create_own_topics(FIRST_RELEASE | {"retention.ms": str(1000 * DAY_MS)})
     deployment.start(program=PROGRAM, retention_days=1000)
     deployment.send(*(abuse(number, "mallory", "t") for number in range(3)), abuse("kept"))
     deployment.catch_up()

@@ -91,8 +91,8 @@ class Moderator:
     def describe(self) -> str:
         """Says which model runs on which device, and why not on a GPU if one was wanted."""
         devices = "+".join(dict.fromkeys(each.device for each in self._classifiers))
-        cause = next(filter(None, (each.why_not_cuda for each in self._classifiers)), None)
-        return f"{self.model} on {devices}" + (f": {cause}" if cause else "")
+        causes = dict.fromkeys(filter(None, (each.why_not_cuda for each in self._classifiers)))
+        return f"{self.model} on {devices}" + (f": {'; '.join(causes)}" if causes else "")
 
     def batch_size(self) -> int:
         """Returns how many texts it can score in about two seconds, at its speed so far."""
