@@ -31,7 +31,7 @@ def test_memory_stays_under_the_limit_whatever_the_records(deployment, record_pr
         "dense text": [(encoded({"text": "a!" * 2_000_000}), [])] * 2,
         "large behind small": [*small, *[(padded, [])] * 1000],
         "large headers": [(small[0][0], [("h", b"x" * 900_000)])] * 200,
-        "many headers": [(small[0][0], [("", None)] * 80_000)] * 8,
+        "many headers": [(small[0][0], [("", None)] * 7000)] * 600,
         "nested": [(nested, [])] * 3,
         "far too large": [(b" " * 100_000_000, [])],
     }
@@ -71,7 +71,8 @@ def test_topics_that_were_written_in_transactions_are_read_after_compaction(depl
     producer.begin_transaction()
     for topic in topics:
         deployment.send(abuse("p"), topic=topic, producer=producer, partition=0)
-    producer.commit_transaction(30)
+    # A producer that restarts aborts its transaction, and Kafka keeps that marker's batch.
+    deployment.producer({"transactional.id": deployment.group}).init_transactions(30)
 
     def is_compacted():
         for topic in topics:  # Each cleaning needs a new segment, and it takes several.

@@ -19,6 +19,7 @@ FIRST_RELEASE = {
     "min.compaction.lag.ms": str(DAY_MS),
     "max.compaction.lag.ms": str(7 * DAY_MS),
 }
+FIRST_DEAD_LETTERS = {"max.message.bytes": str(32 * 2**20)}
 
 
 def days_until_gone(deployment, name, meanwhile=lambda: None):
@@ -37,7 +38,7 @@ def days_until_gone(deployment, name, meanwhile=lambda: None):
 
 def test_events_expire_under_a_trickle_of_new_ones(deployment, record_property):
     deployment.settings["partitions"] = 1
-    deployment.create_own_topics(FIRST_RELEASE)
+    deployment.create_own_topics(FIRST_RELEASE, FIRST_DEAD_LETTERS)
     deployment.start(program=PROGRAM, retention_days=RETENTION_DAYS)
     deployment.send(*(abuse(f"old{number}", "mallory", "t") for number in range(3)))
     deployment.catch_up()
@@ -62,7 +63,9 @@ def test_events_expire_under_a_trickle_of_new_ones(deployment, record_property):
 @pytest.mark.parametrize("creator", ["this release", "0.1.0"])
 def test_erased_events_leave_a_quiet_topic(deployment, creator, record_property):
     if creator == "0.1.0":
-        deployment.create_own_topics(FIRST_RELEASE | {"retention.ms": str(1000 * DAY_MS)})
+        deployment.create_own_topics(
+            FIRST_RELEASE | {"retention.ms": str(1000 * DAY_MS)}, FIRST_DEAD_LETTERS
+        )
     deployment.start(program=PROGRAM, retention_days=1000)
     deployment.send(*(abuse(number, "mallory", "t") for number in range(3)), abuse("kept"))
     deployment.catch_up()
@@ -72,11 +75,23 @@ def test_erased_events_leave_a_quiet_topic(deployment, creator, record_property)
 
 
 def test_an_operators_topic_keeps_its_settings_and_its_own_retention(deployment):
-    archive = {"cleanup.policy": "compact,delete", "retention.ms": str(1000 * DAY_MS)}
-    deployment.create_own_topics(archive)
-    deployment.start(program=PROGRAM, retention_days=1)
+    archive = FIRST_RELEASE | {"retention.ms": str(1000 * DAY_MS)}
+    deployment.create_own_topics(archive, FIRST_DEAD_LETTERS)
+    replica = deployment.start(program=PROGRAM, retention_days=1)
     deployment.send(abuse("kept"))
     deployment.catch_up()
     wait_for(lambda: len(deployment.records(deployment.flags)) > 8, "several rounds of cleaning")
     assert list(deployment.compacted(deployment.flags)) == ["kept"]
     assert deployment.overrides(deployment.flags) == archive
+    assert "set max.compaction.lag.ms" in replica.log
+
+
+def test_a_topic_that_the_worker_created_follows_a_change_of_retention_days(deployment):
+    deployment.start().joined().stop()
+    deployment.configure(deployment.incidents, {"retention.ms": 10**11})
+    deployment.redis.delete("upstander:cleaning")
+    deployment.start(retention_days=7)
+    wait_for(lambda: deployment.redis.get("upstander:cleaning") == "done", "the cleaning")
+    week = str(7 * 86_400_000)
+    wait_for(lambda: deployment.overrides(deployment.flags)["retention.ms"] == week, "the change")
+    assert deployment.overrides(deployment.incidents)["retention.ms"] == str(10**11)

@@ -1,6 +1,5 @@
 """Erasure, and Redis after it has lost its data."""
 
-import json
 import time
 from datetime import UTC, datetime
 
@@ -124,10 +123,6 @@ def test_erasing_reaches_removed_posts_and_hits_whose_post_has_expired(deploymen
     deployment.catch_up()
     replica.stop()
     deployment.redis.delete("upstander:post:old", "upstander:flag:old")
-    for key in deployment.redis.scan_iter("upstander:case:*"):
-        [[hit], _] = json.loads(deployment.redis.get(key))
-        if hit[1] == "old":
-            deployment.redis.set(key, json.dumps([[[*hit[:3], 0]], []]), keepttl=True)
 
     deployment.command("erase", "--author", "mallory")
     assert "mallory" not in everything_in(deployment.redis)

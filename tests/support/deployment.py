@@ -114,13 +114,14 @@ class Deployment:
         self.admin.create_topics([new])[topic].result()
         wait_for(lambda: self.partitions(topic) and self.end(topic) == 0, "the topic")
 
-    def create_own_topics(self, events_config=None):
+    def create_own_topics(self, events_config=None, dead_letters_config=None):
         """Creates Upstander's topics, as an operator would. Those that exist are left alone."""
-        for topic in (self.flags, self.incidents, self.dead_letters, self.erasures):
+        configs = {self.dead_letters: dead_letters_config, self.erasures: None}
+        for topic, config in (
+            configs | dict.fromkeys([self.flags, self.incidents], events_config)
+        ).items():
             if not self.partitions(topic):
-                self.create_topic(
-                    topic, events_config if topic in (self.flags, self.incidents) else None
-                )
+                self.create_topic(topic, config)
 
     def delete_topic(self, topic):
         self.admin.delete_topics([topic])[topic].result()

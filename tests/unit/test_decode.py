@@ -147,10 +147,15 @@ def test_a_debezium_delete_never_takes_another_column_for_the_id(before, key, de
     assert decode(event, key, value_format="debezium", id="no") == expected
 
 
-def test_a_tombstones_key_is_the_id_only_under_the_mapped_name():
-    assert decode(None, b'{"id": 7}', id="data.id").id == "7"
-    assert decode(None, b'{"id": 7}', id="no") == Skip("delete_without_id")
+def test_a_debezium_tombstones_key_is_the_id_only_under_the_mapped_name():
     assert decode(None, b'{"no": 7}', value_format="debezium") == Skip("delete_without_id")
+    assert decode(None, b"7", value_format="debezium", id="no|@key").id == "7"
+    assert decode(None, b'{"id": 7}', id="data.post_id").id == "7"
+
+
+def test_a_long_key_is_never_taken_for_json_behind_a_prefix():
+    number = int.from_bytes(b'"7"')
+    assert decode(None, key=number.to_bytes(8)).id == str(number)
 
 
 def test_deletes_that_never_hold_the_id_are_a_problem_with_a_cure():

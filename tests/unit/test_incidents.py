@@ -114,6 +114,15 @@ def test_authors_who_come_back_are_counted_once(authors):
     assert watched.open()[0].author_count == pytest.approx(len(set(names)), rel=0.03)
 
 
+def test_a_large_pile_on_is_withdrawn_when_only_one_authors_posts_still_count():
+    watched = Watched("pile_on")
+    crowd = [hit(n, n / 1000, f"a{n}") for n in range(2000)]
+    watched.step(crowd)
+    watched.step([hit(n, n / 1000, "flooder") for n in range(2000, 4000)])
+    watched.step(removed=crowd)
+    assert watched.open() == []
+
+
 def test_one_authors_flood_does_not_hide_a_pile_on():
     watched = Watched("pile_on")
     watched.step([hit(n, 0, f"a{n}") for n in range(3)])

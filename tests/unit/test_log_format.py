@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 from aiokafka.record.legacy_records import LegacyRecordBatchBuilder
+from aiokafka.record.util import calc_crc32c
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,12 +23,14 @@ def batch(base_offset, values, codec="none", headers=(), producer_id=-1, attribu
         built.append(number, 1000 + number, b"key", value, list(headers))
     data = built.build()
     struct.pack_into(">q", data, 0, base_offset)
-    data[22] |= attributes
+    if attributes:
+        data[22] |= attributes
+        struct.pack_into(">I", data, 17, calc_crc32c(bytes(data[21:])))
     return bytes(data)
 
 
 def chunks(data, offset=0, aborted=(), max_records=1000):
-    reader = PartitionReader("t", 0, offset, log_format.parse(data, aborted, MAX_BYTES))
+    reader = PartitionReader("t", 0, offset, log_format.parse(data, aborted, 10**6, MAX_BYTES))
     yield from iter(lambda: reader.read(max_records), None)
 
 
@@ -84,6 +87,17 @@ def test_a_damaged_batch_costs_only_its_own_records():
     damaged = batch(1, [b"b", b"c"])[:-3] + b"xxx"
     found = read(batch(0, [b"a"]) + damaged + batch(3, [b"d"]))
     assert found == [(0, b"a"), (1, "corrupt"), (2, "corrupt"), (3, b"d")]
+
+
+@pytest.mark.parametrize("byte", [22, 24], ids=["the control bit", "the last offset"])
+def test_a_damaged_header_is_not_trusted(byte):
+    damaged = bytearray(batch(0, [b"a", b"b"]))
+    damaged[byte] ^= CONTROL
+    assert read(bytes(damaged) + batch(2, [b"c"])) == [(0, "corrupt"), (1, "corrupt"), (2, b"c")]
+
+
+def test_a_record_that_is_all_headers_is_not_loaded():
+    assert read(batch(0, [b"v"], "zstd", headers=[("", None)] * 100_000)) == [(0, "too_large")]
 
 
 def test_an_aborted_transaction_ends_at_its_marker_even_if_compaction_has_emptied_that():

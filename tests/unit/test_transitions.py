@@ -106,6 +106,22 @@ def test_an_edit_cannot_move_earlier_abuse_to_another_target_or_time():
     assert found == {("sam", 3), ("kim", 3)}
 
 
+def test_many_edits_cannot_push_out_an_earlier_flag():
+    world = World(mentions=True)
+    for name in "123":
+        world.send(*[abuse(name, "a", text=f"@x {ABUSIVE}")] * 12)
+        world.send(abuse(name, "a", text=f"@sam {ABUSIVE}"), {"id": name, "deleted": True})
+    assert {each["target_id"] for each in world.open_incidents()} == {"x", "sam"}
+
+
+def test_a_rebuild_does_not_restore_what_was_erased_while_it_ran():
+    world, rebuilt = World(), World()
+    world.send(abuse("p", "a", "t"))
+    rebuilt.rules.erasures.add(Subject("author", "a").digest, Erasure(1, until_ms=NOW_MS + 1))
+    rebuilt.apply(RestorePost("p", json.dumps(world.events[0]), NOW_MS))
+    assert rebuilt.flagged() == set()
+
+
 def test_an_erased_post_stops_counting():
     world = World()
     world.send(*(abuse(n, "a", "t") for n in "123"), {"id": "1", "deleted": True})

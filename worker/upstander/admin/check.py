@@ -7,7 +7,7 @@ from upstander.errors import UpstanderError
 from upstander.kafka import topics
 from upstander.kafka.connection import connection
 from upstander.kafka.rights import may_read, require_coordinator, worker_rights
-from upstander.kafka.topic_configs import policy_problem
+from upstander.kafka.topic_configs import config_problem
 from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
 from upstander.state.database import open_database, require_usable_server
@@ -44,6 +44,10 @@ async def _redis(settings: Settings) -> Results:
         require_usable_server(info)
         await Transactions(database).try_out()
         yield Result("ok", "Redis: reads, writes and scripts work")
+        if "maxmemory" not in info:
+            yield Result(
+                "note", "Redis: it does not say if it evicts; make sure that it never does"
+            )
         if info.get("aof_enabled") == "0":
             yield Result("note", "Redis: after a restart it may need a rebuild; set appendonly yes")
         try:
@@ -85,7 +89,7 @@ async def _topic(settings: Settings, topic: str) -> Results:
     cluster = await topics.describe(settings, [topic])
     if topic in cluster.partitions:
         yield Result("ok", f"Topic {topic}: {cluster.partitions[topic]} partitions")
-        problem = policy_problem(settings, topic, await topics.read_config(settings, topic))
+        problem = config_problem(settings, topic, await topics.read_config(settings, topic))
         if problem:
             yield Result("note", f"Topic {topic}: {problem}")
     elif topic not in settings.posts_topics:

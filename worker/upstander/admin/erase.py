@@ -3,13 +3,16 @@
 from collections.abc import AsyncIterator, Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from upstander.kafka import history
 from upstander.kafka.reading import end_offsets
 from upstander.kafka.topics import describe
+from upstander.monitoring.logs import log
 from upstander.rules.erasures import Erasure, Subject, subjects_of
 from upstander.rules.revisions import PostState, Version, version_of
-from upstander.rules.serialization import dump, load_incident, load_post_state
-from upstander.rules.transitions.values import EraseIncident, ErasePost, Inputs
+from upstander.rules.serialization import load_case, load_incident, load_post_state
+from upstander.rules.transitions.values import EraseIncident, ErasePost, EraseTraces, Inputs
 from upstander.state.connect import State
 from upstander.times import now_ms, to_ms
 from upstander.types import Incident
@@ -37,6 +40,7 @@ async def erase(state: State, subject: Subject) -> ErasedCounts:
         }
     )
     await _erase_posts(state, versions)
+    await _erase_traces(state, subject, versions)
 
     published = await history.current_incidents(state.settings)
     incidents = {name: each.incident for name, each in published.items()} | await _incidents(state)
@@ -49,7 +53,6 @@ async def erase(state: State, subject: Subject) -> ErasedCounts:
         or not versions.keys().isdisjoint(incident.post_ids)
     ]
     await _erase_incidents(state, named)
-    await _erase_expired_traces(state, subject)
     return ErasedCounts(len(versions), len(named))
 
 
@@ -66,7 +69,7 @@ async def erase_again(state: State) -> None:
         incident
         for incident in (await _incidents(state)).values()
         if incident.status == "withdrawn"
-        and erasures.cover([Subject("target", incident.target_id)], to_ms(incident.last_at))
+        and erasures.cover_event([Subject("target", incident.target_id)], to_ms(incident.last_at))
     ]
     await _erase_incidents(state, incidents)
 
@@ -74,6 +77,10 @@ async def erase_again(state: State) -> None:
 async def _ends(state: State) -> dict[str, list[int]]:
     """Returns where the posts topics end now. A record's own time may be in the future."""
     topic_ids = (await describe(state.settings, state.settings.posts_topics)).topic_ids
+    if not topic_ids:
+        log.warning(
+            "there is no such posts topic; check posts_topic", topic=state.settings.posts_topic
+        )
     return {
         topic_id: await end_offsets(state.settings, topic) for topic, topic_id in topic_ids.items()
     }
@@ -91,19 +98,18 @@ async def _find_posts(state: State, subject: Subject) -> dict[str, list[Version]
     return versions
 
 
-async def _erase_expired_traces(state: State, subject: Subject) -> None:
-    """Indexes and cases can still name the subject for posts whose own state has expired."""
-    database, keys = state.database, state.database.keys
-    prefixes = {
-        "post": [],
-        "author": [keys.flags_by_author, keys.removed_by_author],
-        "target": [keys.flags_by_target, keys.incidents_by_target],
-    }
-    for prefix in prefixes[subject.kind]:
-        await database.call("write", "DEL", prefix + subject.id)
-    written = dump(subject.id)
-    cases = {keys.cases + name async for name, case in database.scan(keys.cases) if written in case}
-    await state.apply(Inputs(cases_to_expire=sorted(cases)))
+async def _erase_traces(state: State, subject: Subject, post_ids: Iterable[str]) -> None:
+    own_id = [subject.id] if subject.kind == "post" else []
+    traces, prefix = (
+        EraseTraces(subject, frozenset([*post_ids, *own_id])),
+        state.database.keys.cases,
+    )
+    in_cases = [
+        replace(traces, case_key=prefix + name)
+        async for name, case in state.database.scan(prefix)
+        if any(map(traces.covers, load_case(case).hits))
+    ]
+    await state.apply(Inputs(traces=[traces, *in_cases]))
 
 
 async def _posts(state: State, only: str | None = None) -> AsyncIterator[tuple[str, PostState]]:

@@ -36,7 +36,9 @@ class RestoredCounts(NamedTuple):
 
 async def rebuild(state: State) -> RestoredCounts:
     """Each key expires when it would have. Nothing that was erased comes back."""
-    await state.erasure_log.refresh()
+    await erase_again(
+        state
+    )  # First, or a restored incident could name what a snapshot brought back.
     posts = [
         RestorePost(post_id, payload.decode(), published_ms)
         for post_id, (payload, published_ms) in (
@@ -105,4 +107,4 @@ def _recover_episodes(incidents: list[PublishedIncident], edits: Mapping[Scope, 
 
 def _is_kept(state: State, subjects: set[Subject], published_ms: int) -> bool:
     has_expired = published_ms + state.settings.retention_ms <= now_ms()
-    return not has_expired and not state.erasure_log.erasures.cover(subjects, published_ms)
+    return not has_expired and not state.erasure_log.erasures.cover_event(subjects, published_ms)

@@ -115,7 +115,10 @@ async def _fetch(settings: Settings, pointer: Record) -> Record | None:
     partition = TopicPartition(pointer.topic, pointer.partition)
     async with contextlib.aclosing(_read_from(settings, partition, pointer.offset)) as chunks:
         first = await anext(chunks, None)
-    return first[0] if first and first[0].offset == pointer.offset else None
+    if not first or first[0].offset != pointer.offset:
+        return None
+    first[0].headers = [*first[0].headers, *pointer.headers]  # They say when it first failed.
+    return first[0]
 
 
 async def _read_from(

@@ -8,7 +8,7 @@ from upstander.rules.erasures import Subject
 from upstander.rules.incidents.hits import hits_of
 from upstander.rules.incidents.windows import Scope
 from upstander.rules.serialization import load_event, load_incident
-from upstander.state.database import Database
+from upstander.state.database import LARGE_VALUES_PER_READ, Database
 from upstander.state.reading import read_posts
 from upstander.times import to_ms
 from upstander.types import Event, Incident
@@ -42,11 +42,10 @@ async def look_up(database: Database, subject: Subject) -> Findings:
     is_target = subject.kind == "target"
     targets = {subject.id} if is_target else {scope.target_id for scope in hit_times}
     incident_ids = await database.members([keys.incidents_by_target + each for each in targets])
+    stored = await database.read(incident_ids, keys.incident, LARGE_VALUES_PER_READ)
     incidents = [
         incident
-        for incident in map(
-            load_incident, (await database.read(incident_ids, keys.incident)).values()
-        )
+        for incident in map(load_incident, stored.values())
         if incident.status == "open" and (is_target or _has_hit(incident, hit_times))
     ]
     return Findings(

@@ -35,9 +35,9 @@ def decode_key(key: bytes | None) -> Any:
     if key is None:
         return None
     is_integer_sized = len(key) in _JAVA_INTEGER_SIZES
-    body = key[_REGISTRY_PREFIX_BYTES:] if _has_registry_prefix(key) else key
-    is_json_number = body is not key and body.isdigit() and not is_integer_sized
-    if is_json_number or body.startswith((b"{", b'"')):
+    has_prefix = _has_registry_prefix(key) and not is_integer_sized
+    body = key[_REGISTRY_PREFIX_BYTES:] if has_prefix else key
+    if (has_prefix and body.isdigit()) or body.startswith((b"{", b'"')):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(body.decode())
     text = key.decode(errors="surrogateescape")

@@ -113,15 +113,13 @@ class Decoder:
         mapped = read_id(get_id(Parsed(key, lambda: key, record.headers)))
         if mapped:
             return mapped
-        # Otherwise the key stands for the id, unless it may be another column.
-        is_mapped = self._paths["id"] != "id"
-        if not isinstance(key, dict):
-            return None if self._is_debezium and is_mapped else read_id(key)
-        if len(key) != 1:
-            return None
-        [(name, value)] = key.items()
-        must_match = is_mapped or self._is_debezium
-        return None if must_match and name not in last_names(self._paths["id"]) else read_id(value)
+        if isinstance(key, dict):
+            name, value = next(iter(key.items())) if len(key) == 1 else ("", None)
+        else:
+            name, value = "id", key
+        # Debezium's key is the row's primary key, which may be another column than the post's id.
+        is_other_column = self._is_debezium and name not in last_names(self._paths["id"])
+        return None if is_other_column else read_id(value)
 
     def _decode(self, record: RawRecord, getters: Mapping[str, Getter]) -> Outcome:
         if record.value is None:

@@ -163,7 +163,9 @@ class _Fetcher(Fetcher):  # type: ignore[misc]
                 self.failures.pop(partition, None)
                 if data:
                     aborted = rest[2] if response.API_VERSION >= 5 else rest[1]
-                    parts = log_format.parse(data, aborted or (), self._max_record_bytes)
+                    parts = log_format.parse(
+                        data, aborted or (), end_offset, self._max_record_bytes
+                    )
                     chunks = _Chunks(PartitionReader(topic, number, offset, parts), self)
                     self._fetched_bytes[partition] = len(data)
                     self._records[partition] = FetchResult(

@@ -25,7 +25,9 @@ async def publish(producer: Producer, topic: str, faults: Sequence[tuple[Record,
     omitted = [_letter(topic, record, fault) for record, fault in faults if fault.is_omitted]
     omitted += await producer.offer(whole)
     pointers = [
-        Message(topic, None, b"", [*_ours(letter.headers), (_PREFIX + "omitted", b"true")])
+        Message(
+            topic, None, b"", [*_without_theirs(letter.headers), (_PREFIX + "omitted", b"true")]
+        )
         for letter in omitted
     ]
     await producer.publish(pointers)
@@ -73,6 +75,10 @@ def _letter(topic: str, record: Record, fault: Fault) -> Message:
 
 def _ours(headers: Headers) -> Headers:
     return [header for header in headers if header[0].startswith(_PREFIX)]
+
+
+def _without_theirs(headers: Headers) -> Headers:
+    return [*_ours(headers), *(header for header in headers if header[0] == _FIRST_FAILED)]
 
 
 def _theirs(headers: Headers) -> Headers:

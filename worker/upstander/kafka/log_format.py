@@ -7,6 +7,7 @@ https://kafka.apache.org/documentation/#recordbatch describes the format.
 
 import gzip
 import io
+import itertools
 import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -31,6 +32,7 @@ _CURRENT_VERSION = 2
 _CODEC_BITS, _LOG_APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
 
 _SMALL_BATCH_BYTES = 2 * 2**20
+_SMALL_RECORD_BYTES = 16 * 2**10  # A larger one could be made of headers, which swell in memory.
 _HEADER_COST_BYTES = 100  # What a header takes in memory, however short it is.
 _SKIP_BYTES = 2**20
 
@@ -65,7 +67,7 @@ class _Header(NamedTuple):
         return self.base_offset + self.last_offset_delta + 1
 
 
-class Parsed(NamedTuple):
+class Part(NamedTuple):
     """Some records of one batch. There are none if the batch holds nothing for consumers."""
 
     records: Sequence[RawRecord]
@@ -74,27 +76,37 @@ class Parsed(NamedTuple):
     fault: Fault | None = None
 
 
-def parse(data: bytes, aborted: Iterable[tuple[int, int]], max_bytes: int) -> Iterator[Parsed]:
+def parse(
+    data: bytes, aborted: Iterable[tuple[int, int]], end_offset: int, max_bytes: int
+) -> Iterator[Part]:
     """Yields the committed records of one partition's part of a response.
 
-    `aborted` has the producer id and the first offset of each aborted transaction. A record over
-    `max_bytes` comes without its content, and with a fault.
+    `aborted` has the producer id and the first offset of each aborted transaction, and the
+    partition ends at `end_offset`. A record over `max_bytes` comes with a fault, and no content.
     """
     upcoming = sorted(aborted, key=lambda transaction: -transaction[1])
     aborting: set[int] = set()
-    for batch in _batches(data):
+    batches = itertools.pairwise(itertools.chain(_batches(data), [b""]))
+    for batch, following in batches:
         if _PREFIX.unpack_from(batch)[-1] < _CURRENT_VERSION:
             records = list(MemoryRecords(batch).next_batch())
-            yield Parsed(records, len(batch), records[-1].offset + 1)
+            yield Part(records, len(batch), records[-1].offset + 1)
             continue
         header = _Header._make(_HEADER.unpack_from(batch))
         while upcoming and upcoming[-1][1] <= header.base_offset:
             aborting.add(upcoming.pop()[0])
-        if header.attributes & _CONTROL:  # It ends a transaction. Compaction may have emptied it.
+        if not DefaultRecordBatch(batch).validate_crc():
+            if not following and not data.startswith(batch):
+                return  # The next fetch starts with it, and shows where the batch after it starts.
+            # Its own header may be the damaged part.
+            limit = _PREFIX.unpack_from(following)[0] if following else end_offset
+            next_offset = min(max(header.next_offset, header.base_offset + 1), limit)
+            yield from _corrupt(header, header.base_offset, next_offset)
+        elif header.attributes & _CONTROL:  # It ends a transaction. Compaction may have emptied it.
             aborting.discard(header.producer_id)
-            yield Parsed((), 0, header.next_offset)
+            yield Part((), 0, header.next_offset)
         elif header.attributes & _TRANSACTIONAL and header.producer_id in aborting:
-            yield Parsed((), 0, header.next_offset)
+            yield Part((), 0, header.next_offset)
         else:
             yield from _parse_batch(header, batch, max_bytes)
 
@@ -114,11 +126,9 @@ def _batches(data: bytes) -> Iterator[bytes]:
         start = end
 
 
-def _parse_batch(header: _Header, batch: bytes, max_bytes: int) -> Iterator[Parsed]:
+def _parse_batch(header: _Header, batch: bytes, max_bytes: int) -> Iterator[Part]:
     next_offset = header.base_offset
     try:
-        if not DefaultRecordBatch(batch).validate_crc():
-            raise ValueError("the checksum is wrong")
         small = _parse_small(header, batch)
         if small:
             yield small
@@ -127,9 +137,13 @@ def _parse_batch(header: _Header, batch: bytes, max_bytes: int) -> Iterator[Pars
             next_offset = parsed.next_offset
             yield parsed
     except Exception:  # The decompressors' errors share no base class.
-        for offset in range(next_offset, header.next_offset):
-            yield Parsed([Record("", 0, offset, header.max_timestamp)], 0, offset + 1, _CORRUPT)
-    yield Parsed((), 0, header.next_offset)
+        yield from _corrupt(header, next_offset, header.next_offset)
+    yield Part((), 0, header.next_offset)
+
+
+def _corrupt(header: _Header, first_offset: int, next_offset: int) -> Iterator[Part]:
+    for offset in range(first_offset, next_offset):
+        yield Part([Record("", 0, offset, header.max_timestamp)], 0, offset + 1, _CORRUPT)
 
 
 def _decompress(header: _Header, batch: bytes) -> IO[bytes]:
@@ -139,22 +153,22 @@ def _decompress(header: _Header, batch: bytes) -> IO[bytes]:
     return opened
 
 
-def _parse_small(header: _Header, batch: bytes) -> Parsed | None:
-    """Returns None if the batch is large, or has a header name that aiokafka cannot read."""
+def _parse_small(header: _Header, batch: bytes) -> Part | None:
+    """Returns None if the batch or its records are large, or if a header's name is not UTF-8."""
     if header.attributes & _CODEC_BITS:
         body = _decompress(header, batch).read(_SMALL_BATCH_BYTES)
         length = _HEADER.size - _BYTES_BEFORE_LENGTH_ENDS + len(body)
         plain = header._replace(length=length, attributes=header.attributes & ~_CODEC_BITS)
         batch = _HEADER.pack(*plain) + body
-    if len(batch) > _SMALL_BATCH_BYTES:
+    if len(batch) > min(_SMALL_BATCH_BYTES, _SMALL_RECORD_BYTES * (header.record_count + 1)):
         return None
     try:
-        return Parsed(list(DefaultRecordBatch(batch)), len(batch), header.next_offset)
+        return Part(list(DefaultRecordBatch(batch)), len(batch), header.next_offset)
     except UnicodeDecodeError:
         return None
 
 
-def _parse_stream(header: _Header, stream: IO[bytes], max_bytes: int) -> Iterator[Parsed]:
+def _parse_stream(header: _Header, stream: IO[bytes], max_bytes: int) -> Iterator[Part]:
     for _ in range(header.record_count):
         size = _read_varint(stream)
         content = io.BytesIO(stream.read(min(size, max_bytes)))
@@ -167,7 +181,7 @@ def _parse_stream(header: _Header, stream: IO[bytes], max_bytes: int) -> Iterato
         record = Record("", 0, header.base_offset + _read_varint(content), timestamp)
         fault = _read_content(content, record, size, max_bytes)
         cost = size + _HEADER_COST_BYTES * len(record.headers)
-        yield Parsed([record], min(cost, max_bytes), record.offset + 1, fault)
+        yield Part([record], min(cost, max_bytes), record.offset + 1, fault)
 
 
 def _read_content(content: IO[bytes], record: Record, size: int, max_bytes: int) -> Fault | None:

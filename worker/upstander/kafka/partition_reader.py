@@ -4,19 +4,19 @@ import bisect
 from collections.abc import Iterator
 from operator import attrgetter
 
-from upstander.kafka.log_format import Parsed
+from upstander.kafka.log_format import Part
 from upstander.types import Chunk, Fault, RawRecord
 
 _CHUNK_BYTES = 256 * 2**10
 
 
 class PartitionReader:
-    def __init__(self, topic: str, partition: int, offset: int, parts: Iterator[Parsed]) -> None:
+    def __init__(self, topic: str, partition: int, offset: int, parts: Iterator[Part]) -> None:
         self.next_offset = offset
         """The offset after all that has been handed out or passed over."""
         self._topic, self._partition = topic, partition
         self._parts = parts
-        self._left_over: Parsed | None = None
+        self._left_over: Part | None = None
 
     def read(self, max_records: int) -> Chunk | None:
         """Returns the next records, or None at the end. Faulty ones have chunks of their own."""

@@ -10,6 +10,9 @@ DEAD_LETTER_DAYS = 14
 DEAD_LETTER_BYTES = 8 * 2**20
 """The largest dead letter. Managed clusters refuse a topic that allows more."""
 
+_SIGNATURE_RANGE_MS = 97
+_LONGEST_COMPACTION_LAG_MS = 3 * DAY_MS
+
 ESSENTIAL = ("cleanup.policy", "retention.ms")
 """A cluster's policy may forbid the other settings, and the topic is then created without them."""
 
@@ -57,28 +60,44 @@ def events_config(retention_ms: int) -> dict[str, str]:
         "segment.ms": str(period_ms),  # Kafka compacts only segments that it has closed.
         "min.compaction.lag.ms": str(period_ms),  # A consumer that far behind sees every event.
         "max.compaction.lag.ms": str(2 * period_ms),
-        "delete.retention.ms": str(period_ms),
+        # Kafka does not record who created a topic, so these odd milliseconds are our signature.
+        # They no longer fit once an operator changes the retention.
+        "delete.retention.ms": str(period_ms + 1 + retention_ms % _SIGNATURE_RANGE_MS),
     }
 
 
-def is_current(config: TopicConfig) -> bool:
-    """Whether this release created the flags or incidents topic, going by its settings."""
+def has_our_signature(config: TopicConfig) -> bool:
+    """Whether we created the flags or incidents topic, and its settings are unchanged."""
     return config.overrides == events_config(config.retention_ms)
 
 
-def is_from_first_release(config: TopicConfig) -> bool:
-    """Whether release 0.1.0 created it. Its settings keep erased events for over a week."""
-    return config.overrides == {
+def matches_first_release(
+    config: TopicConfig, dead_letters: TopicConfig, retention_ms: int
+) -> bool:
+    """Whether a flags or incidents topic is exactly as release 0.1.0 created it.
+
+    That release's manual gave these settings, so an operator may have copied them. It did not give
+    those of the dead-letter topic, which the worker created at the same time.
+    """
+    return dead_letters.overrides.get("max.message.bytes") == str(
+        32 * 2**20
+    ) and config.overrides == {
         "cleanup.policy": "compact,delete",
-        "retention.ms": str(config.retention_ms),
+        "retention.ms": str(retention_ms),
         "min.compaction.lag.ms": str(DAY_MS),
         "max.compaction.lag.ms": str(7 * DAY_MS),
     }
 
 
-def policy_problem(settings: KafkaSettings, topic: str, config: TopicConfig) -> str | None:
-    """Says so if one of Upstander's topics has another cleanup policy than it should."""
+def config_problem(settings: KafkaSettings, topic: str, config: TopicConfig) -> str | None:
+    """Says what is wrong with the settings of one of Upstander's topics, if anything is."""
     wanted = config_for(settings, topic, DAY_MS).get("cleanup.policy")
-    if not wanted or not config.policies or config.policies == set(wanted.split(",")):
+    if wanted and config.policies and config.policies != set(wanted.split(",")):
+        return f"cleanup.policy is {config.values['cleanup.policy']}, and should be {wanted}"
+    if topic not in (settings.flags_topic, settings.incidents_topic):
         return None
-    return f"cleanup.policy is {config.values['cleanup.policy']}, and should be {wanted}"
+    if not config.values:
+        return "we may not see its settings, so make sure that they are those of docs/connecting.md"
+    if int(config.values.get("max.compaction.lag.ms", 0)) > _LONGEST_COMPACTION_LAG_MS:
+        return "erased events can stay for over a week; set max.compaction.lag.ms to two days"
+    return None

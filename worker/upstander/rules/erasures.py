@@ -43,10 +43,11 @@ class Erasure(Struct, frozen=True):
 
     schema: Literal[1]
     until_ms: int
+    """When it was made. What was written up to then is erased."""
     revision: int = 0
     """For a post: its latest revision, which stays erased whenever it is sent."""
-    stamped_ms: int = 0
-    """For a post: its latest timestamp, which is after `until_ms` if a producer's clock is fast."""
+    latest_timestamp_ms: int = 0
+    """For a post: it is after `until_ms` if the producer's clock is fast."""
     end_offsets: dict[str, list[int]] = {}
     """By topic id, where each partition ended. All records before that are covered."""
 
@@ -56,7 +57,7 @@ class Erasure(Struct, frozen=True):
             1,
             max(self.until_ms, later.until_ms),
             max(self.revision, later.revision),
-            max(self.stamped_ms, later.stamped_ms),
+            max(self.latest_timestamp_ms, later.latest_timestamp_ms),
             self.end_offsets | later.end_offsets,
         )
 
@@ -67,7 +68,7 @@ class Erasure(Struct, frozen=True):
         return (
             written <= self.until_ms
             or 0 < revision <= self.revision
-            or (not revision and written <= self.stamped_ms)
+            or (not revision and written <= self.latest_timestamp_ms)
             or (partition < len(ends) and offset < ends[partition])
         )
 
@@ -96,7 +97,7 @@ class Erasures:
         )
         return self._by_digest[subject_digest]
 
-    def cover_post(self, scored: ScoredPost, targets: Iterable[str]) -> bool:
+    def cover_record(self, scored: ScoredPost, targets: Iterable[str]) -> bool:
         """Whether the record, its author or one of its targets has been erased.
 
         `created_at` may be a bare date or a local time. So for an author or a target, it is trusted
@@ -114,15 +115,16 @@ class Erasures:
         """Whether a stored state is of a record that has been erased."""
         return any(
             state.version.timestamp_ms <= each.until_ms
-            or state.version.timestamp_ms == each.stamped_ms
+            or state.version.timestamp_ms == each.latest_timestamp_ms
             for each in self.of(subjects_of(post_id, state))
         )
 
-    def cover(self, subjects: Iterable[Subject], published_ms: int) -> bool:
+    def cover_event(self, subjects: Iterable[Subject], published_ms: int) -> bool:
         """Whether an event about these subjects has been erased since it was published."""
         return any(published_ms <= each.until_ms for each in self.of(subjects))
 
     def of(self, subjects: Iterable[Subject]) -> list[Erasure]:
+        """Returns the erasure of each subject that has one."""
         return list(filter(None, (self._by_digest.get(subject.digest) for subject in subjects)))
 
 

@@ -2,7 +2,7 @@
 -- Returns the number of transactions before this one, and those keys. "" stands for a missing key.
 local call, KEYS, ARGV = redis.call, KEYS, ARGV
 local pending, changes = KEYS[1], KEYS[2]
-local life, forget_before, last_too_many = ARGV[1], ARGV[2], tostring(-1 - ARGV[3])
+local life, forget_before, index_size = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local CHUNK = 1000 -- Lua's stack bounds the arguments of one call.
 
 -- The rest is tables. ARGV has each table's number of rows, and then its columns one after another.
@@ -48,7 +48,7 @@ for n = 1, rows do
 end
 for index, is_old in pairs(existed) do
   if is_old then call('ZREMRANGEBYSCORE', index, '-inf', forget_before) else call('PEXPIRE', index, life) end
-  if is_old or rows >= -last_too_many then call('ZREMRANGEBYRANK', index, '0', last_too_many) end
+  if is_old or rows > index_size then call('ZREMRANGEBYRANK', index, '0', tostring(-1 - index_size)) end
 end
 
 key, arg, rows = next_table(2) -- Entries for the pending set, and when each is due.

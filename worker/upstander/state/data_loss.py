@@ -36,7 +36,7 @@ class EvictionCounter:
         self._evicted = int(info.get("evicted_keys", 0))
 
     def note(self, info: dict[str, str]) -> None:
-        before, self._evicted = self._evicted, int(info.get("evicted_keys", 0))
+        before, self._evicted = self._evicted, int(info.get("evicted_keys", self._evicted))
         if self._evicted > before:
             report_loss("set maxmemory-policy to noeviction, then run upstander rebuild")
 

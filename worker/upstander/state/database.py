@@ -20,7 +20,10 @@ from upstander.state.keys import Keys
 T = TypeVar("T")
 
 _TIMEOUT_S = 5
-_KEYS_PER_READ = 4000  # Redis serves no one else during a call, so each call is kept short.
+# Redis serves no one else during a call, so each call is kept short.
+_KEYS_PER_READ = 4000
+LARGE_VALUES_PER_READ = 250
+"""For cases and incidents, which can have tens of kilobytes each."""
 
 
 class Database:
@@ -47,10 +50,12 @@ class Database:
             finally:
                 await self._pool.release(connection)
 
-    async def read(self, names: Sequence[str], prefix: str = "") -> dict[str, str]:
+    async def read(
+        self, names: Sequence[str], prefix: str = "", per_call: int = _KEYS_PER_READ
+    ) -> dict[str, str]:
         """Returns the value of each name that exists as a key after the prefix."""
         values: dict[str, str] = {}
-        for some in in_groups(names, _KEYS_PER_READ):
+        for some in in_groups(names, per_call):
             found = await self.call("read", "MGET", *[prefix + name for name in some])
             values.update(zip(itertools.compress(some, found), filter(None, found), strict=True))
         return values
@@ -76,9 +81,8 @@ class Database:
             cursor, keys = await self.call(
                 "scan", "SCAN", cursor, "MATCH", f"{prefix}*", "COUNT", 1000
             )
-            for item in (
-                await self.read([key.removeprefix(prefix) for key in keys], prefix)
-            ).items():
+            names = [key.removeprefix(prefix) for key in keys]
+            for item in (await self.read(names, prefix, LARGE_VALUES_PER_READ)).items():
                 yield item
             if cursor == "0":
                 return

@@ -44,11 +44,11 @@ class _Scan(Struct):
         if not record.key:
             return
         self.has_keys.add(record.partition)
-        place = record.partition, record.key
-        self.expired.pop(place, None)
+        partition_and_key = record.partition, record.key
+        self.expired.pop(partition_and_key, None)
         if record.value is not None and record.timestamp < expired_before_ms:
             if len(self.expired) < _MAX_EXPIRED_AT_ONCE:
-                self.expired[place] = hash(record.value)
+                self.expired[partition_and_key] = hash(record.value)
             else:
                 self.is_cut_short = True
 
@@ -81,16 +81,33 @@ async def clean_if_due(state: State) -> None:
 
 
 async def _clean(state: State, kind: EventKind, topic: str) -> None:
-    """Keeps events for `retention_days`, or for an operator's topic, for as long as that says."""
     settings = state.settings
     config = await read_config(settings, topic)
-    is_old = topic_configs.is_from_first_release(config)
-    if is_old or topic_configs.is_current(config) or not config.values:
-        retention_ms = settings.retention_ms
-    elif "compact" in config.policies:
-        retention_ms = config.retention_ms if "delete" in config.policies else -1
-    else:
-        return
+    dead_letters = await read_config(settings, settings.dead_letter_topic)
+    is_ours = topic_configs.has_our_signature(config) or topic_configs.matches_first_release(
+        config, dead_letters, settings.retention_ms
+    )
+    if is_ours or not config.values:
+        await _expire(state, kind, topic, settings.retention_ms)
+    elif "compact" in config.policies:  # An operator's topic keeps events for as long as it says.
+        await _expire(
+            state, kind, topic, config.retention_ms if "delete" in config.policies else -1
+        )
+
+    wanted = topic_configs.events_config(settings.retention_ms)
+    problem = topic_configs.config_problem(settings, topic, config)
+    if is_ours and config.overrides != wanted:
+        await replace_config(settings, topic, wanted)
+        log.info("updated the settings of a topic that Upstander created", topic=topic)
+    elif problem and config.values:
+        log.warning(
+            "a topic's settings do not keep the privacy deadlines", topic=topic, problem=problem
+        )
+
+
+async def _expire(state: State, kind: EventKind, topic: str, retention_ms: int) -> None:
+    """Writes tombstones, and closes quiet segments. A negative retention keeps events for ever."""
+    settings = state.settings
     expired_before_ms = now_ms() - retention_ms if retention_ms > 0 else 0
     while True:
         scan = _Scan()
@@ -104,9 +121,6 @@ async def _clean(state: State, kind: EventKind, topic: str) -> None:
     quiet_since_ms = now_ms() - topic_configs.cleaning_period_ms(settings.retention_ms)
     quiet = [each for each in scan.has_keys if scan.last_written_ms[each] < quiet_since_ms]
     await state.producer.publish([Message(topic, b"", None, [EXPIRED_HEADER], p) for p in quiet])
-    if is_old:
-        await replace_config(settings, topic, topic_configs.events_config(config.retention_ms))
-        log.info("updated the settings of a topic that release 0.1.0 created", topic=topic)
 
 
 async def _write_tombstones(

@@ -1,5 +1,6 @@
 """Turns the changes that a transition gives into the writes of a Redis transaction."""
 
+from upstander.rules.erasures import Subject
 from upstander.rules.revisions import PostState
 from upstander.rules.serialization import dump
 from upstander.rules.transitions.values import (
@@ -28,14 +29,14 @@ class Staging:
         if not change.is_written:
             return
         before, after = change.before.state, change.after.state
-        transaction.put(keys.post + post_id, dump(after) if after else None, change.written_ms)
+        transaction.put(keys.post + post_id, dump(after) if after else None, change.first_stored_ms)
         if change.after.flag or change.before.flag or after is None:
-            transaction.put(keys.flag + post_id, change.after.flag, change.written_ms)
+            transaction.put(keys.flag + post_id, change.after.flag, change.first_stored_ms)
         if after is None:
             transaction.put(keys.erased("post", post_id), "1")
         indexes = self._indexes_of(after)
         for index in indexes:
-            transaction.links.append((index, post_id, change.written_ms or self._now_ms))
+            transaction.links.append((index, post_id, change.first_stored_ms or self._now_ms))
         for index in self._indexes_of(before):
             if index not in indexes:
                 transaction.unlinks.append((index, post_id))
@@ -52,14 +53,24 @@ class Staging:
     def add_incident(self, change: IncidentChange) -> None:
         transaction, keys, incident_id = self.transaction, self._keys, change.incident.incident_id
         index = keys.incidents_by_target + change.incident.target_id
-        transaction.put(keys.incident + incident_id, change.payload, change.written_ms)
+        transaction.put(keys.incident + incident_id, change.payload, change.first_stored_ms)
         if change.payload:
-            transaction.links.append((index, incident_id, change.written_ms or self._now_ms))
+            transaction.links.append((index, incident_id, change.first_stored_ms or self._now_ms))
         else:
             transaction.unlinks.append((index, incident_id))
             transaction.put(keys.erased("incident", incident_id), "1")
-        if not change.written_ms:
+        if not change.first_stored_ms:
             self.messages.append(OutboxMessage("incident", incident_id, change.payload))
+
+    def drop_indexes(self, subject: Subject) -> None:
+        keys = self._keys
+        prefixes = {
+            "post": [],
+            "author": [keys.flags_by_author, keys.removed_by_author],
+            "target": [keys.flags_by_target, keys.incidents_by_target],
+        }
+        for prefix in prefixes[subject.kind]:
+            self.transaction.put(prefix + subject.id, None)
 
     def _indexes_of(self, state: PostState | None) -> list[str]:
         """Returns the sorted sets that a post in this state is a member of."""

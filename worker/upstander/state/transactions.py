@@ -18,8 +18,8 @@ class Transaction:
     def __init__(self) -> None:
         self.expected: dict[str, str] = {}
         self.values: dict[str, str] = {}
-        self.written_ms: dict[str, int] = {}
-        """For restored keys, when they were first written. They expire as they would have."""
+        self.first_stored_ms: dict[str, int] = {}
+        """For restored keys, when they were first stored. They expire as they would have."""
         self.links: list[tuple[str, str, int]] = []
         """Members to add to sorted sets: the set, the member and its time."""
         self.unlinks: list[tuple[str, str]] = []
@@ -34,11 +34,11 @@ class Transaction:
     def expect(self, key: str, value: str | None) -> None:
         self.expected[key] = value or ""
 
-    def put(self, key: str, value: str | None, written_ms: int | None = None) -> None:
+    def put(self, key: str, value: str | None, first_stored_ms: int | None = None) -> None:
         """None deletes the key."""
         self.values[key] = value or ""
-        if written_ms:
-            self.written_ms[key] = written_ms
+        if first_stored_ms:
+            self.first_stored_ms[key] = first_stored_ms
 
 
 class Transactions:
@@ -81,11 +81,13 @@ class Transactions:
     def _pack(self, transaction: Transaction) -> tuple[list[str], list[str | int]]:
         """Returns the keys and the arguments, in the order in which the script reads them."""
         life_ms, now = self._database.retention_ms, now_ms()
-        lives = [max(written + life_ms - now, 1) for written in transaction.written_ms.values()]
+        lives = [
+            max(written + life_ms - now, 1) for written in transaction.first_stored_ms.values()
+        ]
         unlinked, unlinked_members = _columns(transaction.unlinks, 2)
         linked, linked_members, times = _columns(transaction.links, 3)
         keys = [self._database.keys.pending, self._database.keys.changes]
-        keys += [*transaction.expected, *transaction.values, *transaction.written_ms]
+        keys += [*transaction.expected, *transaction.values, *transaction.first_stored_ms]
         keys += [*unlinked, *linked]
         tables: list[list[Collection[str | int]]] = [
             [transaction.expected.values()],

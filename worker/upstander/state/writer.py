@@ -17,7 +17,7 @@ from upstander.rules.transitions.incidents import (
     case_edits,
     change_case,
     change_incident,
-    expire_case,
+    erase_traces,
 )
 from upstander.rules.transitions.posts import change_post
 from upstander.rules.transitions.values import (
@@ -29,7 +29,7 @@ from upstander.rules.transitions.values import (
     Rules,
     StoredPost,
 )
-from upstander.state.database import Database, in_groups
+from upstander.state.database import LARGE_VALUES_PER_READ, Database, in_groups
 from upstander.state.erasures import ErasureLog
 from upstander.state.pending import UnsentEvents
 from upstander.state.reading import stored_posts
@@ -80,7 +80,7 @@ def split_inputs(inputs: Inputs, size: int = _MAX_INPUTS) -> list[Inputs]:
         *(Inputs(posts=some) for some in _split(inputs.posts, size)),
         *(Inputs(incidents=some) for some in _split(inputs.incidents, size)),
         *(Inputs(cases=some) for some in _split(inputs.cases, size)),
-        *(Inputs(cases_to_expire=[key]) for key in inputs.cases_to_expire),
+        *(Inputs(traces=[each]) for each in inputs.traces),
     ]
 
 
@@ -109,7 +109,7 @@ class StateWriter:
             posts = await self._plan_posts(inputs, plan, staging)
             await self._plan_cases({**inputs.cases, **case_edits(posts)}, inputs, plan, staging)
             await self._plan_incidents(inputs, staging)
-            await self._plan_expiries(inputs, staging)
+            await self._plan_traces(inputs, staging)
             entry = _add_pending_entry(staging)
             transaction = staging.transaction
             changed = await self._transactions.compare_and_set(transaction) if transaction else []
@@ -149,9 +149,11 @@ class StateWriter:
         if can_split and len(edits) > _MAX_CASES:
             raise _TooLargeError
         keys = list(map(self._database.keys.case, edits))
-        cases = await self._database.read(keys)
-        if can_split and sum(map(len, cases.values())) > _MAX_CASE_BYTES:
-            raise _TooLargeError
+        cases: dict[str, str] = {}
+        for some in in_groups(keys, LARGE_VALUES_PER_READ):
+            cases |= await self._database.read(some)
+            if can_split and sum(map(len, cases.values())) > _MAX_CASE_BYTES:
+                raise _TooLargeError
         now = now_ms()
         for key, (scope, edit) in zip(keys, edits.items(), strict=True):
             case = cases.get(key)
@@ -169,10 +171,13 @@ class StateWriter:
                 staging.transaction.expect(prefix + incident_id, stored.get(incident_id))
                 staging.add_incident(change)
 
-    async def _plan_expiries(self, inputs: Inputs, staging: Staging) -> None:
-        for key, case in (await self._database.read(inputs.cases_to_expire)).items():
-            staging.transaction.expect(key, case)
-            staging.transaction.put(key, expire_case(case, self.rules, now_ms()))
+    async def _plan_traces(self, inputs: Inputs, staging: Staging) -> None:
+        for traces in inputs.traces:
+            staging.drop_indexes(traces.subject)
+            case = await self._database.get(traces.case_key) if traces.case_key else None
+            if traces.case_key and case:
+                staging.transaction.expect(traces.case_key, case)
+                staging.transaction.put(traces.case_key, erase_traces(case, traces))
 
 
 def _add_pending_entry(staging: Staging) -> str | None:

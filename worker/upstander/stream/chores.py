@@ -1,14 +1,13 @@
 """What a replica does in the background, beside its batches."""
 
 import asyncio
-import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
-from upstander.errors import OutageError
-from upstander.kafka.topic_configs import policy_problem
-from upstander.kafka.topics import ensure_topics, read_config
+from upstander.errors import AccessError, OutageError
+from upstander.kafka.topic_configs import config_problem
+from upstander.kafka.topics import describe, ensure_topics, read_config
 from upstander.monitoring.logs import log
 from upstander.monitoring.metrics import REPLACED_TOPICS
 from upstander.rules.transitions.values import CaseEdit, Inputs
@@ -47,26 +46,34 @@ def all_chores(
     ]
 
 
-async def watch_topics(state: State) -> dict[str, str]:
-    """Creates a topic that is missing, reports one that was replaced, and returns their ids."""
+async def watch_topics(state: State) -> None:
+    """Creates any of our own topics that is missing, and reports any topic that was replaced.
+
+    A missing posts topic is left for the platform to create again.
+    """
     settings = state.settings
-    topic_ids = (
-        await ensure_topics(settings, settings.all_topics, settings.retention_ms)
-    ).topic_ids
+    topic_ids = (await describe(settings, settings.all_topics)).topic_ids
+    if not topic_ids.keys() >= set(settings.own_topics):
+        topic_ids |= (
+            await ensure_topics(settings, settings.own_topics, settings.retention_ms)
+        ).topic_ids
     for topic in await Positions(state.database, state.transactions).replaced_topics(topic_ids):
         REPLACED_TOPICS.inc()
         log.error("a topic was deleted and created again, and its records are gone", topic=topic)
-        problem = policy_problem(settings, topic, await read_config(settings, topic))
+        problem = config_problem(settings, topic, await read_config(settings, topic))
         if problem:
             log.error("a topic has the wrong settings", topic=topic, problem=problem)
-    return topic_ids
 
 
 async def _repeat(interval_s: float, chore: Callable[[], Awaitable[object]]) -> None:
-    """An outage only costs a turn. The batches and `_finish_pending` meet it too, and report it."""
+    """Runs a chore again and again. If it fails, it is simply tried at its next time."""
     while True:
-        with contextlib.suppress(OutageError):
+        try:
             await chore()
+        except AccessError as error:
+            log.error("a background job was refused", cause=str(error))
+        except OutageError:
+            pass  # The batches meet the same outage, and report it.
         await asyncio.sleep(interval_s)
 
 

@@ -35,6 +35,7 @@ class BatchEvent:
         self.taken: asyncio.Future[int] = asyncio.Future()
 
     def done(self, records_taken: int) -> None:
+        self.records = RecordBatch()  # Faust holds this event while the next batch fills.
         if not self.taken.cancelled():
             self.taken.set_result(records_taken)
 

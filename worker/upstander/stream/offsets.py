@@ -23,7 +23,7 @@ class Offsets:
         self._newly_assigned = set(partitions)
 
     async def check(self, consumer: Consumer) -> None:
-        """Call it before each commit, which would otherwise hide what it looks for."""
+        """Looks for lost posts. Call it before a commit, which would overwrite the evidence."""
         await self._restart_replaced_topics(consumer)
         await self._look_for_forgotten_offsets(consumer)
 

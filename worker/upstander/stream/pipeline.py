@@ -33,7 +33,7 @@ class Pipeline:
         self._state = state
         self.stats = Stats(self._decoders)
         self.writing = asyncio.Lock()
-        """Held while writing. A replica that overtook itself would publish events twice."""
+        """Held while writing, so that a chore does not resend events that a batch is sending."""
 
     async def handle(self, records: RecordBatch) -> int:
         """Returns once each record is a stored verdict, a counted skip or a dead letter.

@@ -83,7 +83,7 @@ class _MappingWatch:
         self._decoders = decoders
         self._samples: defaultdict[str, list[Outcome]] = defaultdict(list)
         self._proven: set[str] = set()
-        """The topics whose mapping has fitted. A purge is then no reason to doubt it."""
+        """The topics whose mapping has fitted. Their deletes are left out of the sample."""
         self._reading_deletes: set[str] = set()
 
     def sample(self, records: RecordBatch) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from upstander.errors import OutageError
 from upstander.http.health import serve_health
 from upstander.kafka.rights import require_coordinator, require_worker_rights
-from upstander.kafka.topics import describe
+from upstander.kafka.topics import describe, ensure_topics
 from upstander.monitoring import metrics
 from upstander.monitoring.logs import log
 from upstander.scoring.moderator import Moderator
@@ -100,7 +100,8 @@ class Worker:
             state = await attempt.enter_async_context(
                 open_state(settings, events, settings.group, self._retrier)
             )
-            topic_ids = await watch_topics(state)
+            posts = await ensure_topics(settings, settings.posts_topics)
+            await watch_topics(state)
             await require_worker_rights(settings, settings.group)
             await require_coordinator(settings, settings.group)
             await claim_if_free(state.database, state.owner)
@@ -110,7 +111,7 @@ class Worker:
             prefixes = await earlier_prefixes(state.database, settings.decoders())
             stack.push_async_exit(attempt.pop_all())
         positions = Positions(state.database, state.transactions)
-        offsets = Offsets(positions, {topic: topic_ids[topic] for topic in settings.posts_topics})
+        offsets = Offsets(positions, posts.topic_ids)
         consumer = ConsumerLoop(settings, offsets, self._retrier)
         return Running(
             state, consumer, Pipeline(settings, self._moderator, state, prefixes), evictions

@@ -47,7 +47,9 @@ class Episode(Struct, array_like=True, omit_defaults=True):
     dropped_removed: int = 0
     """How many of the dropped hits were of removed posts."""
     author_sketch: bytes = hyperloglog.EMPTY
-    """The authors of the dropped hits."""
+    """The authors of dropped hits who had no listed hit at the time."""
+    sketched_posts: int = 0
+    """How many hits those were. A sketch cannot forget an author, so this bounds its estimate."""
 
     def holds(self, hit: Hit) -> bool:
         return self.first_ms <= hit.at_ms <= self.last_ms
@@ -60,11 +62,12 @@ class Episode(Struct, array_like=True, omit_defaults=True):
         self.dropped_posts += other.dropped_posts
         self.dropped_authors += other.dropped_authors
         self.dropped_removed += other.dropped_removed
+        self.sketched_posts += other.sketched_posts
         self.author_sketch = hyperloglog.merge(self.author_sketch, other.author_sketch)
         other.forget_dropped()
 
     def forget_dropped(self) -> None:
-        self.dropped_posts = self.dropped_authors = self.dropped_removed = 0
+        self.dropped_posts = self.dropped_authors = self.dropped_removed = self.sketched_posts = 0
         self.author_sketch = hyperloglog.EMPTY
 
 
@@ -82,9 +85,10 @@ class Case(Struct, array_like=True):
     ) -> None:
         """Takes out hits that were once added, puts in others, and finds the episodes again."""
         hits = {hit.post_id: hit for hit in self.hits}
+        listed_authors = _authors(self.hits) if subtracted else set()
         for hit in subtracted:
             if hits.pop(hit.post_id, None) is None:
-                self._subtract_dropped(hit)
+                self._subtract_dropped(hit, is_sketched=hit.author_id not in listed_authors)
         hits.update((hit.post_id, hit) for hit in added)
         self.hits = sorted(hits.values())
         if self.episodes or len(self.hits) >= rule.count:
@@ -93,7 +97,11 @@ class Case(Struct, array_like=True):
             episode.has_changed |= any(episode.holds(hit) for hit in (*subtracted, *added))
 
     def prepare_recount(self, all_hits: Sequence[Hit]) -> Sequence[Hit]:
-        """Given every hit of the scope, returns those to add so that none is counted twice."""
+        """Given every hit of the scope, returns those to add so that none is counted twice.
+
+        Dropped hits cannot be told apart. So either their counts stand and only listed hits are
+        renewed, or, if the case has too few, the counts start again from all the hits.
+        """
         dropped = sum(episode.dropped_posts for episode in self.episodes)
         if dropped and dropped + len(self.hits) >= len(all_hits):
             listed = {hit.post_id for hit in self.hits}
@@ -138,7 +146,10 @@ class Case(Struct, array_like=True):
     def counts(self, episode: Episode) -> Counts:
         members = self.members(episode)
         listed_authors = _authors(members)
-        authors = hyperloglog.count(episode.author_sketch, listed_authors) + episode.dropped_authors
+        estimate = hyperloglog.count(episode.author_sketch, listed_authors)
+        authors = (
+            min(estimate, len(listed_authors) + episode.sketched_posts) + episode.dropped_authors
+        )
         return Counts(
             posts=len(members) + episode.dropped_posts,
             authors=min(authors, len(listed_authors) + episode.dropped_posts),
@@ -179,12 +190,14 @@ class Case(Struct, array_like=True):
             unlisted = _authors(own) - _authors(self.members(episode))
             episode.dropped_posts += len(own)
             episode.dropped_removed += sum(hit.is_removed for hit in own)
+            episode.sketched_posts += sum(hit.author_id in unlisted for hit in own)
             episode.author_sketch = hyperloglog.add(episode.author_sketch, unlisted)
 
-    def _subtract_dropped(self, hit: Hit) -> None:
+    def _subtract_dropped(self, hit: Hit, is_sketched: bool) -> None:
         for episode in self.episodes:
             if episode.dropped_posts and episode.holds(hit):
                 episode.dropped_posts -= 1
+                episode.sketched_posts = max(episode.sketched_posts - is_sketched, 0)
                 still_removed = max(episode.dropped_removed - hit.is_removed, 0)
                 episode.dropped_removed = min(still_removed, episode.dropped_posts)
                 if not episode.dropped_posts:

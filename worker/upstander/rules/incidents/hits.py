@@ -11,7 +11,7 @@ from upstander.types import EarlierFlag
 
 Hits = dict[Scope, Hit]
 
-_MAX_EARLIER_FLAGS = 10
+_MAX_REPEATED_FLAGS, _MAX_EARLIER_FLAGS = 10, 100
 
 
 def scopes_of(author_id: str | None, targets: tuple[str, ...]) -> list[Scope]:
@@ -46,4 +46,8 @@ def with_earlier_flag(flags: tuple[EarlierFlag, ...], state: PostState) -> tuple
         return flags
     times = from_ms(state.version.timestamp_ms), from_ms(state.counted_ms)
     flag = EarlierFlag(times[0], state.version.source, state.author_id, state.targets, times[1])
-    return tuple(sorted({*flags, flag})[:_MAX_EARLIER_FLAGS])
+    ordered = sorted({*flags, flag})
+    # Past a few, only a flag with other people in it is kept, so repeats cannot push one out.
+    first_by_people = {(each.author_id, each.targets): each for each in reversed(ordered)}
+    kept = {*ordered[:_MAX_REPEATED_FLAGS], *first_by_people.values()}
+    return tuple(sorted(kept)[:_MAX_EARLIER_FLAGS])

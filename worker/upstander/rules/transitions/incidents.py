@@ -14,6 +14,7 @@ from upstander.rules.transitions.values import (
     CaseChange,
     CaseEdit,
     EraseIncident,
+    EraseTraces,
     IncidentChange,
     IncidentInput,
     PostChange,
@@ -55,6 +56,7 @@ def change_case(
     incidents, next_due_ms = take_updates(
         case, scope, now_ms, rules.incident_update_ms if may_wait else 0
     )
+    # Only a case with episodes holds growth back, and an empty edit comes from such an entry.
     may_be_held_back = bool(case.episodes) or not edit.added
     case.shrink(oldest_kept_ms)
     return CaseChange(
@@ -66,10 +68,10 @@ def change_case(
     )
 
 
-def expire_case(stored: str, rules: Rules, now_ms: int) -> str:
-    """Returns the case without its expired hits. Its incidents do not change."""
+def erase_traces(stored: str, traces: EraseTraces) -> str:
+    """Returns the case without the erased hits. Its episodes catch up at its next change."""
     case = load_case(stored)
-    case.expire(now_ms - rules.retention_ms)
+    case.hits = [hit for hit in case.hits if not traces.covers(hit)]
     return dump(case)
 
 

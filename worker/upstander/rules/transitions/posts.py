@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from upstander.rules.erasures import subjects_of
 from upstander.rules.events import retraction_of
 from upstander.rules.incidents.hits import hits_of, with_earlier_flag
 from upstander.rules.revisions import (
@@ -44,7 +45,7 @@ def change_post(
             change.after, change.is_written = StoredPost(), True
             change.messages.append(OutboxMessage("post", post_id, None))
         else:
-            _restore(change, each, now_ms)
+            _restore(change, each, rules, now_ms)
     change.new_hits = hits_of(post_id, change.after.state, now_ms)
     return change
 
@@ -56,7 +57,7 @@ def _leaves_no_state(each: PostInput) -> bool:
 
 
 def _apply_record(change: PostChange, scored: ScoredPost, rules: Rules) -> None:
-    if rules.erasures and rules.erasures.cover_post(scored, _targets(scored, rules)):
+    if rules.erasures and rules.erasures.cover_record(scored, _targets(scored, rules)):
         change.skips.append("erased")
         return
     known = change.after.state
@@ -99,14 +100,16 @@ def _apply_stale_record(change: PostChange, scored: ScoredPost, rules: Rules) ->
         change.after, change.is_written = replace(change.after, state=state), True
 
 
-def _restore(change: PostChange, restored: RestorePost, now_ms: int) -> None:
-    """Brings back the topic's event, unless Redis has one that is as new."""
+def _restore(change: PostChange, restored: RestorePost, rules: Rules, now_ms: int) -> None:
+    """Brings back the topic's event, unless it is erased or Redis has one that is as new."""
     stored, event = change.after, load_event(restored.payload)
     known, version = stored.state, version_of(event)
     if restored.counted is not None:
         change.old_hits = {
             scope: replace(hit, stored_ms=now_ms) for scope, hit in restored.counted.items()
         }
+    if rules.erasures.cover_event(subjects_of(event.post_id, event), restored.published_ms):
+        return
     if known is None or is_older(known.version, version):
         _store(change, event, restored.payload, version)
     elif stored.event:
@@ -117,7 +120,7 @@ def _restore(change: PostChange, restored: RestorePost, now_ms: int) -> None:
         flags = with_earlier_flag(event.earlier_flags, _state_of(event, version))
         retraction = replace(retraction_of(event, known.version), earlier_flags=flags)
         _publish(change, retraction, version_of(retraction))
-    change.written_ms = restored.published_ms
+    change.first_stored_ms = restored.published_ms
 
 
 def _earlier_flags_after(known: PostState, scored: ScoredPost) -> tuple[EarlierFlag, ...]:

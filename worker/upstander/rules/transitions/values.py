@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
 
-from upstander.rules.erasures import Erasures
+from upstander.rules.erasures import Erasures, Subject
 from upstander.rules.events import EventBuilder
 from upstander.rules.incidents.case import Episode
 from upstander.rules.incidents.hits import Hits
@@ -34,11 +34,25 @@ class RestorePost(Struct, frozen=True):
     payload: str
     published_ms: int
     counted: Hits | None = None
-    """The hits that the cases have been given for this post already."""
+    """The hits that the rebuild has given the cases already. Only a difference is then applied."""
 
 
 class EraseIncident(Struct, frozen=True):
     incident: Incident
+
+
+class EraseTraces(Struct, frozen=True):
+    """Removes an erased subject from its indexes, and from a case that still has its hits.
+
+    Such hits are left when a post's own state has expired, or no longer names them.
+    """
+
+    subject: Subject
+    post_ids: frozenset[str] = frozenset()
+    case_key: str | None = None
+
+    def covers(self, hit: Hit) -> bool:
+        return hit.post_id in self.post_ids or self.subject == ("author", hit.author_id)
 
 
 class RestoreIncident(Struct, frozen=True):
@@ -69,8 +83,7 @@ class Inputs(Struct, frozen=True):
     posts: Mapping[str, list[PostInput]] = {}
     cases: Mapping[Scope, CaseEdit] = {}
     incidents: Mapping[str, IncidentInput] = {}
-    cases_to_expire: Sequence[str] = ()
-    """The keys of cases that must drop their expired hits now, and not at their next change."""
+    traces: Sequence[EraseTraces] = ()
 
 
 class StoredPost(Struct, frozen=True, gc=False):
@@ -100,8 +113,8 @@ class PostChange(Struct, gc=False):
     new_hits: Hits = {}
     messages: list[OutboxMessage] = []
     is_written: bool = False
-    written_ms: int | None = None
-    """For a restored post, when it was first written. It expires as it would have."""
+    first_stored_ms: int | None = None
+    """For a restored post, when it was first stored. It expires as it would have."""
     skips: list[SkipReason] = []
     has_unordered_edit: bool = False
 
@@ -110,8 +123,8 @@ class IncidentChange(Struct, frozen=True, gc=False):
     incident: Incident
     payload: str | None
     """None if it is erased."""
-    written_ms: int | None = None
-    """For a restored incident, when it was first written. It is not published again."""
+    first_stored_ms: int | None = None
+    """For a restored incident, when it was first stored. It is not published again."""
 
 
 class CaseChange(Struct, frozen=True, gc=False):
