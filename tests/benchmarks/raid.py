@@ -53,7 +53,8 @@ def measure(deployment, replica_count, posts):
     calls_ms = sorted(each["duration"] / 1000 for each in deployment.redis.slowlog_get(100_000))
     conflicts = sum(replica.metric("upstander_redis_conflicts_total") for replica in replicas)
     deployment.command("erase", "--post", "raid-0")  # The incident is then published at once.
-    [pile_on] = [each for each in deployment.open_incidents() if each["kind"] == "pile_on"]
+    incidents = deployment.compacted(deployment.incidents).values()
+    [pile_on] = [each for each in incidents if each["kind"] == "pile_on"]
     assert pile_on["post_count"] == posts - 1
     return (
         f"| {replica_count} | {took_s:.1f} | {calls_ms[-1]:.0f} "

@@ -3,6 +3,7 @@
 Only the decoder uses this module. It falls back to its general path on any of the MISSES.
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -36,9 +37,27 @@ class _AllFields(Summary, frozen=True):
     created_at: str | int | None = None
 
 
-def summary_reader(mapping: TopicMapping) -> Callable[[bytes], Summary] | None:
-    """Returns None if the mapping has no fast path."""
-    return _reader(Summary, mapping)
+def summaries_reader(
+    mapping: TopicMapping, max_bytes: int
+) -> Callable[[list[Any]], list[Summary | None]]:
+    """Returns a function from records' values to their summaries, with None for each miss."""
+    read = _reader(Summary, mapping)
+
+    def read_one(value: bytes | None) -> Summary | None:
+        try:
+            return read(value) if read and value and len(value) <= max_bytes else None
+        except MISSES:
+            return None
+
+    def read_all(values: list[Any]) -> list[Summary | None]:
+        if read is None:
+            return [None] * len(values)
+        with contextlib.suppress(TypeError, *MISSES):  # A tombstone's value gives the TypeError.
+            if max(map(len, values), default=0) <= max_bytes:
+                return list(map(read, values))
+        return list(map(read_one, values))
+
+    return read_all
 
 
 def post_reader(mapping: TopicMapping) -> Callable[[bytes], Post] | None:

@@ -50,7 +50,7 @@ class Decoder:
         }
         self._is_post = compile_filter(mapping.filter) if mapping.filter else None
         self._is_delete = compile_filter(mapping.deleted_when) if mapping.deleted_when else None
-        self._fast_summary = _fast_path.summary_reader(mapping)
+        self._fast_summaries = _fast_path.summaries_reader(mapping, max_record_bytes)
         self._fast_post = _fast_path.post_reader(mapping)
 
     def decode(self, record: RawRecord) -> Outcome:
@@ -59,28 +59,21 @@ class Decoder:
 
     def decode_columns(self, records: Sequence[RawRecord], into: Columns) -> None:
         """Reads only what scoring needs. Most posts are harmless, and are never read whole."""
-        texts, own_ids, fast, limit = (
-            into.texts,
-            into.own_ids,
-            self._fast_summary,
-            self.max_record_bytes,
-        )
-        found: _fast_path.Summary | Outcome | None
-        for record in records:
-            value = record.value
-            try:
-                found = fast(value) if fast and value and len(value) <= limit else None
-            except _fast_path.MISSES:
-                found = None
+        summaries: list[Any] = self._fast_summaries([record.value for record in records])
+        if all(summaries) and not [each for each in summaries if each.deleted or each.revision]:
+            into.texts += [each.text for each in summaries]
+            into.own_ids += [each.id for each in summaries]
+            return
+        for record, found in zip(records, summaries, strict=True):
             if found is None or found.deleted:
                 found = self._decode(record, self._summary_getters)
                 if not isinstance(found, Post):
                     into.reject(found)
                     continue
             if found.deleted or (found.revision and found.revision > 1):
-                into.revised[len(texts)] = self.whole_post(record, found)
-            texts.append(found.text)
-            own_ids.append(found.id)
+                into.revised[len(into.texts)] = self.whole_post(record, found)
+            into.texts.append(found.text)
+            into.own_ids.append(found.id)
 
     def whole_post(self, record: RawRecord, summary: _fast_path.Summary | Post) -> Post:
         """Reads all the fields of a record that `decode_columns` found to be a post."""

@@ -41,7 +41,7 @@ class State:
     retry: Retry
 
     async def apply(self, inputs: Inputs) -> list[PostChange]:
-        """Commits the inputs to Redis and publishes their events, a few hundred at a time."""
+        """Commits the inputs to Redis and publishes their events, about a thousand at a time."""
         changes = []
         for group in split_inputs(inputs):
             commits = await self.retry(functools.partial(self.writer.commit, group))

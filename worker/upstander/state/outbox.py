@@ -52,9 +52,12 @@ class Outbox:
 
     async def publish(self, commits: Sequence[Commit]) -> None:
         """Returns once Kafka has the events of these commits."""
+        await self._send([message for commit in commits for message in commit.messages])
         for commit in commits:
             if commit.entry:
-                await self._deliver(commit.messages, commit.values, commit.entry)
+                await self.confirm(
+                    [(m.kind, m.id) for m in commit.messages], commit.values, commit.entry
+                )
 
     async def finish(self, entry: str, unsent: UnsentEvents) -> None:
         """Publishes what Redis holds now for an entry that was left behind."""
@@ -62,8 +65,8 @@ class Outbox:
         names += [("incident", incident_id) for incident_id in unsent.incidents]
         *others, last = in_groups(names, _NAMES_AT_ONCE)
         for some in others:
-            await self._deliver(*await self._retry(functools.partial(self.current, some)))
-        await self._deliver(*await self._retry(functools.partial(self.current, last)), entry)
+            await self.confirm(*await self._send_current(some))
+        await self.confirm(*await self._send_current(last), entry)
 
     async def current(self, names: Sequence[Name]) -> tuple[list[OutboxMessage], dict[str, str]]:
         """Returns the latest message that Redis has for each name, and the keys that it read.
@@ -84,23 +87,25 @@ class Outbox:
                 messages.append(OutboxMessage(kind, name, payload))
         return messages, found
 
-    async def resend_changed(self, names: Sequence[Name], values: dict[str, str]) -> None:
-        """Publishes the latest message of each name whose state is no longer in `values`."""
-        overtaken = await self._overtaken(names, values, entry=None)
-        if overtaken:
-            await self._deliver(*await self._retry(functools.partial(self.current, overtaken)))
-
-    async def _deliver(
-        self, messages: list[OutboxMessage], values: dict[str, str], entry: str | None = None
+    async def confirm(
+        self, names: Sequence[Name], values: dict[str, str], entry: str | None = None
     ) -> None:
-        while True:
-            await self._retry(functools.partial(self._producer.publish, self._records(messages)))
-            for kind, count in Counter([each.kind for each in messages]).items():
-                EVENTS.labels(kind).inc(count)
-            overtaken = await self._overtaken([(m.kind, m.id) for m in messages], values, entry)
-            if not overtaken:
-                return
-            messages, values = await self._retry(functools.partial(self.current, overtaken))
+        """Makes sure that what was just published from `values` is still the latest.
+
+        It publishes again for each name whose state has changed, and then takes out the entry.
+        """
+        while overtaken := await self._overtaken(names, values, entry):
+            names, values = await self._send_current(overtaken)
+
+    async def _send_current(self, names: Sequence[Name]) -> tuple[list[Name], dict[str, str]]:
+        messages, values = await self._retry(functools.partial(self.current, names))
+        await self._send(messages)
+        return [(each.kind, each.id) for each in messages], values
+
+    async def _send(self, messages: list[OutboxMessage]) -> None:
+        await self._retry(functools.partial(self._producer.publish, self._records(messages)))
+        for kind, count in Counter([each.kind for each in messages]).items():
+            EVENTS.labels(kind).inc(count)
 
     async def _overtaken(
         self, names: Sequence[Name], values: dict[str, str], entry: str | None

@@ -136,5 +136,5 @@ async def _write_tombstones(
         if latest.get(key, hashed) == hashed
     ]
     await state.producer.publish(tombstones)
-    await state.outbox.resend_changed(names, values)
+    await state.outbox.confirm(names, values)
     return len(tombstones)

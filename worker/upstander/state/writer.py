@@ -43,6 +43,8 @@ V = TypeVar("V")
 ABANDONED_AFTER_MS = 5000
 """After this long, any replica publishes the events of a transaction."""
 
+_INPUTS_PER_PUBLISH = 1200
+
 # Redis serves no one else during a transaction. These keep each to a few milliseconds.
 _MAX_INPUTS = 400
 _MAX_CASES = 1000
@@ -74,8 +76,8 @@ class _TooLargeError(Exception):
     """The inputs touch so many cases that they must be split."""
 
 
-def split_inputs(inputs: Inputs, size: int = _MAX_INPUTS) -> list[Inputs]:
-    """Splits inputs into groups that are each small enough for one transaction."""
+def split_inputs(inputs: Inputs, size: int = _INPUTS_PER_PUBLISH) -> list[Inputs]:
+    """Splits inputs into groups, each small enough to publish well before it looks abandoned."""
     return [
         *(Inputs(posts=some) for some in _split(inputs.posts, size)),
         *(Inputs(incidents=some) for some in _split(inputs.incidents, size)),
@@ -93,13 +95,15 @@ class StateWriter:
         self._transactions = transactions
         self._erasures = erasures
 
-    async def commit(self, inputs: Inputs) -> list[Commit]:
-        """Commits one group from `split_inputs`. It is safe to call again after an outage."""
-        try:
-            return [await self._commit(inputs)]
-        except _TooLargeError:
-            halves = split_inputs(inputs, (len(inputs.posts) + len(inputs.cases) + 1) // 2)
-            return [commit for half in halves for commit in await self.commit(half)]
+    async def commit(self, inputs: Inputs, size: int = _MAX_INPUTS) -> list[Commit]:
+        """Commits the inputs in short transactions. It is safe to call again after an outage."""
+        commits = []
+        for some in split_inputs(inputs, size):
+            try:
+                commits.append(await self._commit(some))
+            except _TooLargeError:
+                commits += await self.commit(some, (len(some.posts) + len(some.cases) + 1) // 2)
+        return commits
 
     async def _commit(self, inputs: Inputs) -> Commit:
         plan, wait_s = _Plan(self._erasures.marker), _FIRST_WAIT_S
