@@ -45,6 +45,10 @@ def as_change(post):
     return {"op": "c", "before": None, "after": post, "source": {"table": "posts"}}
 
 
+def as_delete(post):
+    return {"id": post["id"], "deleted": True}
+
+
 def first_paper_bundle(traffic, folder):
     upstander("export", train_first_paper_model(traffic, folder), "--out", folder / "bundle")
     return folder / "bundle"
@@ -89,6 +93,7 @@ def main():
         ),
         "Everyday posts alone": (WORKER, as_posts(texts(abusive_share=0)), many),
         "Every post is abusive": (WORKER, as_posts(texts(abusive_share=1)), many // 3),
+        "Every record is a delete": (WORKER, map(as_delete, as_posts(texts())), many // 3),
         "Posts 10 times as long": (WORKER, as_posts(longer(texts(0), 10)), many // 5),
         "Posts 100 times as long": (WORKER, as_posts(longer(texts(0), 100)), many // 50),
         "One post in 100 is 100 times as long": (WORKER, as_posts(longer(texts(), 100, 100)), many),

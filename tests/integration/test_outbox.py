@@ -9,7 +9,7 @@ from upstander.rules.revisions import ScoredPost
 from upstander.rules.transitions.values import Inputs
 from upstander.settings.groups import RedisSettings, StoreSettings
 from upstander.state import writer
-from upstander.state.connect import open_state
+from upstander.state.connect import open_storage
 from upstander.state.database import open_database
 from upstander.state.transactions import INDEX_SIZE, Transaction, Transactions
 from upstander.times import now_ms
@@ -32,7 +32,7 @@ def with_two_replicas(deployment, play):
     settings = StoreSettings(**deployment.store_settings())
 
     async def run():
-        async with open_state(settings) as slow, open_state(settings) as other:
+        async with open_storage(settings) as slow, open_storage(settings) as other:
             await slow.erasure_log.refresh()
             await play(slow, other)
 
@@ -54,13 +54,13 @@ def overtake(deployment, meanwhile):
 
 
 def test_a_late_flag_is_followed_by_the_retraction_that_overtook_it(deployment):
-    actions = overtake(deployment, lambda state: state.apply(inputs(scored("p", 2, "allow"))))
+    actions = overtake(deployment, lambda storage: storage.apply(inputs(scored("p", 2, "allow"))))
     assert actions == ["retract", "flag", "retract"]
     assert deployment.standing_flags() == {}
 
 
 def test_a_late_flag_is_followed_by_the_tombstone_of_an_erasure(deployment):
-    actions = overtake(deployment, lambda state: erase(state, Subject("post", "p")))
+    actions = overtake(deployment, lambda storage: erase(storage, Subject("post", "p")))
     assert actions == [None, "flag", None]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.posts import ABUSIVE, CLEAN
 from tests.support.processes import json_lines, upstander
-from upstander.cli.inputs import Reading
+from upstander.cli.inputs import PostReader
 from upstander.settings.groups import FileSettings
 
 
@@ -50,13 +50,13 @@ def test_a_pipe_whose_first_post_looks_like_a_header_is_not_cut():
 
 def test_a_row_without_an_id_never_becomes_an_edit_of_another(tmp_path):
     (tmp_path / "posts.csv").write_text("id,text\n2,first\n,second\n")
-    [batch] = Reading(tmp_path / "posts.csv", FileSettings()).batches()
+    [batch] = PostReader(tmp_path / "posts.csv", FileSettings()).batches()
     assert [item.with_id().post.id for item in batch] == ["2", "row-2"]
 
 
 def test_times_that_cannot_be_read_are_reported_once(tmp_path, capsys):
     (tmp_path / "posts.csv").write_text("text,created_at\na,\nb,1/2/2027 6:00\nc,1/2/2027 7:00\n")
-    [batch] = Reading(tmp_path / "posts.csv", FileSettings()).batches()
+    [batch] = PostReader(tmp_path / "posts.csv", FileSettings()).batches()
     [note] = capsys.readouterr().err.splitlines()
     assert (len(batch), "line 3: created_at" in note) == (3, True)
 

@@ -13,7 +13,8 @@ from upstander.rules.erasures import Erasure, Subject, subjects_of
 from upstander.rules.revisions import PostState, Version, version_of
 from upstander.rules.serialization import load_case, load_incident, load_post_state
 from upstander.rules.transitions.values import EraseIncident, ErasePost, EraseTraces, Inputs
-from upstander.state.connect import State
+from upstander.state.connect import Storage
+from upstander.state.reading import known_states
 from upstander.times import now_ms, to_ms
 from upstander.types import Incident
 
@@ -24,14 +25,16 @@ class ErasedCounts(NamedTuple):
     """Those that were erased whole. Others only lose the posts."""
 
 
-async def erase(state: State, subject: Subject) -> ErasedCounts:
+async def erase(storage: Storage, subject: Subject) -> ErasedCounts:
     """First stops replicas from writing about the subject, then removes what they have written."""
     until_ms = now_ms()
-    await state.erasure_log.append({subject: Erasure(1, until_ms, end_offsets=await _ends(state))})
+    await storage.erasure_log.append(
+        {subject: Erasure(1, until_ms, end_offsets=await _ends(storage))}
+    )
 
     # Each post gets an erasure too, since an edit of it need not name the author or the target.
-    versions = await _find_posts(state, subject)
-    await state.erasure_log.append(
+    versions = await _find_posts(storage, subject)
+    await storage.erasure_log.append(
         {
             Subject("post", post_id): Erasure(
                 1, until_ms, max(v.revision for v in seen), max(v.timestamp_ms for v in seen)
@@ -39,11 +42,13 @@ async def erase(state: State, subject: Subject) -> ErasedCounts:
             for post_id, seen in versions.items()
         }
     )
-    await _erase_posts(state, versions)
-    await _erase_traces(state, subject, versions)
+    await _erase_posts(storage, versions)
+    await _erase_traces(storage, subject, versions)
 
-    published = await history.current_incidents(state.settings)
-    incidents = {name: each.incident for name, each in published.items()} | await _incidents(state)
+    published = await history.current_incidents(storage.settings)
+    incidents = {name: each.incident for name, each in published.items()} | await _incidents(
+        storage
+    )
     named = [
         incident
         for incident in incidents.values()
@@ -52,84 +57,85 @@ async def erase(state: State, subject: Subject) -> ErasedCounts:
         or (subject.kind == "post" and subject.id in incident.post_ids)
         or not versions.keys().isdisjoint(incident.post_ids)
     ]
-    await _erase_incidents(state, named)
+    await _erase_incidents(storage, named)
     return ErasedCounts(len(versions), len(named))
 
 
-async def erase_again(state: State) -> None:
+async def erase_again(storage: Storage) -> None:
     """Removes what past erasures cover, from a Redis that has got it back from a snapshot."""
-    await state.erasure_log.refresh()
-    erasures = state.erasure_log.erasures
+    await storage.erasure_log.refresh()
+    erasures = storage.erasure_log.erasures
     if not erasures:
         return
     await _erase_posts(
-        state, [p async for p, known in _posts(state) if erasures.cover_state(p, known)]
+        storage, [p async for p, known in _posts(storage) if erasures.cover_state(p, known)]
     )
     incidents = [
         incident
-        for incident in (await _incidents(state)).values()
+        for incident in (await _incidents(storage)).values()
         if incident.status == "withdrawn"
         and erasures.cover_event([Subject("target", incident.target_id)], to_ms(incident.last_at))
     ]
-    await _erase_incidents(state, incidents)
+    await _erase_incidents(storage, incidents)
 
 
-async def _ends(state: State) -> dict[str, list[int]]:
+async def _ends(storage: Storage) -> dict[str, list[int]]:
     """Returns where the posts topics end now. A record's own time may be in the future."""
-    topic_ids = (await describe(state.settings, state.settings.posts_topics)).topic_ids
+    topic_ids = (await describe(storage.settings, storage.settings.posts_topics)).topic_ids
     if not topic_ids:
         log.warning(
-            "there is no such posts topic; check posts_topic", topic=state.settings.posts_topic
+            "there is no such posts topic; check posts_topic", topic=storage.settings.posts_topic
         )
     return {
-        topic_id: await end_offsets(state.settings, topic) for topic, topic_id in topic_ids.items()
+        topic_id: await end_offsets(storage.settings, topic)
+        for topic, topic_id in topic_ids.items()
     }
 
 
-async def _find_posts(state: State, subject: Subject) -> dict[str, list[Version]]:
+async def _find_posts(storage: Storage, subject: Subject) -> dict[str, list[Version]]:
     """Looks through Redis and the flags topic, since either may lack what the other has."""
     versions: dict[str, list[Version]] = {}
-    async for post_id, known in _posts(state, subject.id if subject.kind == "post" else None):
+    async for post_id, known in _posts(storage, subject.id if subject.kind == "post" else None):
         if subject in subjects_of(post_id, known):
             versions.setdefault(post_id, []).append(known.version)
-    async for event in history.all_events(state.settings):
+    async for event in history.all_events(storage.settings):
         if subject in subjects_of(event.post_id, event):
             versions.setdefault(event.post_id, []).append(version_of(event))
     return versions
 
 
-async def _erase_traces(state: State, subject: Subject, post_ids: Iterable[str]) -> None:
+async def _erase_traces(storage: Storage, subject: Subject, post_ids: Iterable[str]) -> None:
     own_id = [subject.id] if subject.kind == "post" else []
     traces, prefix = (
         EraseTraces(subject, frozenset([*post_ids, *own_id])),
-        state.database.keys.cases,
+        storage.database.keys.cases,
     )
     in_cases = [
         replace(traces, case_key=prefix + name)
-        async for name, case in state.database.scan(prefix)
+        async for name, case in storage.database.scan(prefix)
         if any(map(traces.covers, load_case(case).hits))
     ]
-    await state.apply(Inputs(traces=[traces, *in_cases]))
+    await storage.apply(Inputs(traces=[traces, *in_cases]))
 
 
-async def _posts(state: State, only: str | None = None) -> AsyncIterator[tuple[str, PostState]]:
-    database = state.database
+async def _posts(storage: Storage, only: str | None = None) -> AsyncIterator[tuple[str, PostState]]:
+    database = storage.database
     if only is None:
         async for post_id, stored in database.scan(database.keys.post):
             yield post_id, load_post_state(stored)
     else:
-        for post_id, stored in (await database.read([only], database.keys.post)).items():
+        for post_id, stored in (await known_states(database, [only])).items():
             yield post_id, load_post_state(stored)
 
 
-async def _incidents(state: State) -> dict[str, Incident]:
-    found = state.database.scan(state.database.keys.incident)
+async def _incidents(storage: Storage) -> dict[str, Incident]:
+    found = storage.database.scan(storage.database.keys.incident)
     return {name: load_incident(stored) async for name, stored in found}
 
 
-async def _erase_posts(state: State, post_ids: Iterable[str]) -> None:
-    await state.apply(Inputs(posts={post_id: [ErasePost(post_id)] for post_id in post_ids}))
+async def _erase_posts(storage: Storage, post_ids: Iterable[str]) -> None:
+    await storage.apply(Inputs(posts={post_id: [ErasePost(post_id)] for post_id in post_ids}))
 
 
-async def _erase_incidents(state: State, incidents: Iterable[Incident]) -> None:
-    await state.apply(Inputs(incidents={i.incident_id: EraseIncident(i) for i in incidents}))
+async def _erase_incidents(storage: Storage, incidents: Iterable[Incident]) -> None:
+    await storage.apply(Inputs(incidents={i.incident_id: EraseIncident(i) for i in incidents}))

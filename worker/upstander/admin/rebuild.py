@@ -21,7 +21,7 @@ from upstander.rules.transitions.values import (
     RestorePost,
     StoredPost,
 )
-from upstander.state.connect import State
+from upstander.state.connect import Storage
 from upstander.state.database import in_groups
 from upstander.state.reading import read_posts
 from upstander.times import now_ms
@@ -34,52 +34,52 @@ class RestoredCounts(NamedTuple):
     incidents: int
 
 
-async def rebuild(state: State) -> RestoredCounts:
+async def rebuild(storage: Storage) -> RestoredCounts:
     """Each key expires when it would have. Nothing that was erased comes back."""
     await erase_again(
-        state
+        storage
     )  # First, or a restored incident could name what a snapshot brought back.
     posts = [
         RestorePost(post_id, payload.decode(), published_ms)
         for post_id, (payload, published_ms) in (
-            await history.current_events(state.settings)
+            await history.current_events(storage.settings)
         ).items()
-        if _is_kept(state, subjects_of(post_id, load_event(payload)), published_ms)
+        if _is_kept(storage, subjects_of(post_id, load_event(payload)), published_ms)
     ]
     incidents = [
         each
-        for each in (await history.current_incidents(state.settings)).values()
-        if _is_kept(state, {Subject("target", each.incident.target_id)}, each.published_ms)
+        for each in (await history.current_incidents(storage.settings)).values()
+        if _is_kept(storage, {Subject("target", each.incident.target_id)}, each.published_ms)
     ]
 
     # A case needs all its hits at once, or its incident would be withdrawn and opened again. So
     # the cases are restored first, from what the posts are going to be.
-    posts, edits = await _recount(state, posts)
+    posts, edits = await _recount(storage, posts)
     _recover_episodes(incidents, edits)
-    await state.apply(
+    await storage.apply(
         Inputs(incidents={i.incident.incident_id: RestoreIncident(*i) for i in incidents})
     )
-    await state.apply(Inputs(cases=edits))
+    await storage.apply(Inputs(cases=edits))
     restored = 0
     for some in in_groups(posts, _POSTS_AT_ONCE):
-        changes = await state.apply(Inputs(posts={post.post_id: [post] for post in some}))
+        changes = await storage.apply(Inputs(posts={post.post_id: [post] for post in some}))
         restored += sum(change.is_written for change in changes)
-    await erase_again(state)
+    await erase_again(storage)
     return RestoredCounts(restored, len(incidents))
 
 
 async def _recount(
-    state: State, posts: Sequence[RestorePost]
+    storage: Storage, posts: Sequence[RestorePost]
 ) -> tuple[list[RestorePost], dict[Scope, CaseEdit]]:
     """Runs the posts' transitions without committing, to learn all the hits of each case."""
     edits: defaultdict[Scope, CaseEdit] = defaultdict(lambda: CaseEdit(is_recount=True))
     counted = []
     for some in in_groups(posts, _POSTS_AT_ONCE):
-        stored = await read_posts(state.database, [post.post_id for post in some])
+        stored = await read_posts(storage.database, [post.post_id for post in some])
         for post in some:
             before = stored.get(post.post_id, StoredPost())
             change = change_post(
-                post.post_id, before, [post], state.writer.rules, post.published_ms
+                post.post_id, before, [post], storage.writer.rules, post.published_ms
             )
             for scope in change.old_hits.keys() - change.new_hits.keys():
                 edits[scope].subtracted.append(change.old_hits[scope])
@@ -105,6 +105,6 @@ def _recover_episodes(incidents: list[PublishedIncident], edits: Mapping[Scope, 
                 edits[scope].recovered.append(episode)
 
 
-def _is_kept(state: State, subjects: set[Subject], published_ms: int) -> bool:
-    has_expired = published_ms + state.settings.retention_ms <= now_ms()
-    return not has_expired and not state.erasure_log.erasures.cover_event(subjects, published_ms)
+def _is_kept(storage: Storage, subjects: set[Subject], published_ms: int) -> bool:
+    has_expired = published_ms + storage.settings.retention_ms <= now_ms()
+    return not has_expired and not storage.erasure_log.erasures.cover_event(subjects, published_ms)

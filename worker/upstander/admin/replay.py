@@ -13,7 +13,7 @@ from upstander.kafka.reading import open_reader, read_to_end
 from upstander.kafka.topics import require_topics
 from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.state.connect import open_state
+from upstander.state.connect import open_storage
 from upstander.state.id_prefixes import earlier_prefixes
 from upstander.stream.consumer_loop import loaded_record_bytes
 from upstander.stream.pipeline import Pipeline, event_builder
@@ -28,12 +28,12 @@ async def replay(settings: Settings, moderator: Moderator) -> Counter[str]:
     topic, decoders = settings.dead_letter_topic, settings.decoders()
     topic_ids = (await require_topics(settings, settings.all_topics)).topic_ids
     async with (
-        open_state(settings, event_builder(settings, moderator)) as state,
+        open_storage(settings, event_builder(settings, moderator)) as storage,
         open_reader(settings, [topic], f"{settings.group}-replay") as consumer,
     ):
-        await state.erasure_log.refresh()
+        await storage.erasure_log.refresh()
         pipeline = Pipeline(
-            settings, moderator, state, await earlier_prefixes(state.database, decoders)
+            settings, moderator, storage, await earlier_prefixes(storage.database, decoders)
         )
 
         async def moderate(records: Sequence[Record]) -> None:
@@ -44,7 +44,7 @@ async def replay(settings: Settings, moderator: Moderator) -> Counter[str]:
         totals: Counter[str] = Counter()
         offsets, edits = {}, _LaterEdits(settings, moderator)
         async for letters in read_to_end(consumer):
-            originals = await _originals(settings, state.producer, letters, totals)
+            originals = await _originals(settings, storage.producer, letters, totals)
             await moderate(originals)
             edits.watch(originals)
             offsets[TopicPartition(topic, letters[-1].partition)] = letters[-1].offset + 1

@@ -22,7 +22,7 @@ def check(
         passed = True
         async for status, text, untrusted in run_checks(settings, show):
             terminal.out.print(f"{status:<7}", style=_STYLES[status], end="")
-            terminal.out.print(text, *map(terminal.inert, untrusted), soft_wrap=True)
+            terminal.out.print(text, *map(terminal.printable, untrusted), soft_wrap=True)
             passed &= status != "FAILED"
         return passed
 

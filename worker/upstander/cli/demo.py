@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from upstander.cli.inputs import Reading
+from upstander.cli.inputs import PostReader
 from upstander.cli.running import run_async
 from upstander.errors import MissingExtraError
 from upstander.scoring.moderator import Moderator
@@ -23,7 +23,5 @@ def demo(
     except ModuleNotFoundError as error:
         raise MissingExtraError("demo", error) from error
 
-    with Reading(file or SAMPLES, file_settings) as reading:
-        run_async(
-            showcase(Moderator.from_settings(model_settings), reading, is_sample=file is None)
-        )
+    with PostReader(file or SAMPLES, file_settings) as reader:
+        run_async(showcase(Moderator.from_settings(model_settings), reader, is_sample=file is None))

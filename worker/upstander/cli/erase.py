@@ -20,19 +20,19 @@ def erase(
 async def _erase(settings: StoreSettings, subject: Subject) -> None:
     from upstander.admin.erase import erase as erase_subject
     from upstander.kafka.topics import read_config, require_topics
-    from upstander.state.connect import open_state
+    from upstander.state.connect import open_storage
 
     subjects = {subject}
     if subject.kind == "target" and (settings.targets_from_mentions or subject.id.startswith("@")):
         subjects.add(Subject("target", subject.id.removeprefix("@").lower()))
     await require_topics(settings, settings.own_topics)
-    async with open_state(settings) as state:
-        if not await state.database.get(state.database.keys.marker):
+    async with open_storage(settings) as storage:
+        if not await storage.database.get(storage.database.keys.marker):
             raise UpstanderError(
                 "no worker has used this Redis: check redis_url and namespace, "
                 "or run `upstander rebuild` first"
             )
-        done = [await erase_subject(state, each) for each in subjects]
+        done = [await erase_subject(storage, each) for each in subjects]
     posts, incidents = map(sum, zip(*done, strict=True))
     print(f"Posts erased: {posts:,}. Incidents erased: {incidents:,}. Not reached:")
     for topic in (settings.flags_topic, settings.incidents_topic):

@@ -40,7 +40,7 @@ class NumberedPost(Struct, frozen=True, gc=False):
         return replace(self, post=replace(self.post, id=self.post.id or f"row-{self.position}"))
 
 
-class Reading:
+class PostReader:
     """One pass over a file, used in a `with` block.
 
     If any row was bad, the command exits with status 1 when the block ends, unless `tolerant`.

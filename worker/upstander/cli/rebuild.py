@@ -12,9 +12,9 @@ def rebuild(settings: StoreSettings) -> None:
 async def _rebuild(settings: StoreSettings) -> None:
     from upstander.admin.rebuild import rebuild as rebuild_state
     from upstander.kafka.topics import require_topics
-    from upstander.state.connect import open_state
+    from upstander.state.connect import open_storage
 
     await require_topics(settings, settings.own_topics)
-    async with open_state(settings) as state:
-        done = await rebuild_state(state)
+    async with open_storage(settings) as storage:
+        done = await rebuild_state(storage)
     print(f"Restored {done.posts:,} posts; {done.incidents:,} incidents are in Redis.")

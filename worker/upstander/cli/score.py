@@ -10,7 +10,7 @@ from msgspec.structs import fields
 from typer import Argument, BadParameter, Option
 
 from upstander.cli import terminal
-from upstander.cli.inputs import NumberedPost, Reading
+from upstander.cli.inputs import NumberedPost, PostReader
 from upstander.decoding.fields import whole_characters
 from upstander.errors import UpstanderError
 from upstander.files.lines import STDIN
@@ -39,7 +39,7 @@ def score(
     # Unlike Path.exists, this does not raise on a text that is too long to be a file's name.
     if file and file != STDIN and not os.path.exists(file):  # noqa: PTH110
         raise UpstanderError(
-            f"No such file: {terminal.inert(str(file))}. "
+            f"No such file: {terminal.printable(str(file))}. "
             'To score a text, use --text: upstander score --text "..."'
         )
     moderator = Moderator.from_settings(model_settings)
@@ -47,19 +47,19 @@ def score(
     if not terminal.wants_json():
         terminal.print_heading()
     given = [NumberedPost(n, n, Post(whole_characters(t))) for n, t in enumerate(text or [], 1)]
-    with Reading(file or STDIN, file_settings) as reading:
-        for batch in [given] if given else reading.batches(moderator.batch_size):
-            _print(*judged(batch, moderator, reading))
+    with PostReader(file or STDIN, file_settings) as reader:
+        for batch in [given] if given else reader.batches(moderator.batch_size):
+            _print(*score_posts(batch, moderator, reader))
 
 
-def judged(
-    batch: list[NumberedPost], moderator: Moderator, reading: Reading
+def score_posts(
+    batch: list[NumberedPost], moderator: Moderator, reader: PostReader
 ) -> tuple[list[NumberedPost], list[Any]]:
     """Returns the posts and their results. A post that the model fails on is a bad row."""
     verdicts = moderator.score_batch([item.post.text for item in batch])
     failed = verdicts.failed
     for index in failed:
-        reading.reject(BadRow(batch[index].line, "the model failed on this text"))
+        reader.reject(BadRow(batch[index].line, "the model failed on this text"))
     indexes = [index for index in range(len(batch)) if index not in failed]
     kept = [batch[index] for index in indexes] if failed else batch
     return kept, list(map(_Result, [item.id for item in kept], *verdicts.columns(indexes)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 from typer import Argument
 
-from upstander.cli.inputs import NumberedPost, Reading
+from upstander.cli.inputs import NumberedPost, PostReader
 from upstander.cli.running import run_async
 from upstander.cli.terminal import say
 from upstander.files.rows import BadRow
@@ -25,11 +25,11 @@ def send(
     file_settings: FileSettings,
 ) -> None:
     """Publish a file of posts, in Upstander's post format and keyed by id."""
-    with Reading(file, file_settings) as reading:
-        run_async(_send_all(settings, reading))
+    with PostReader(file, file_settings) as reader:
+        run_async(_send_all(settings, reader))
 
 
-async def _send_all(settings: KafkaSettings, reading: Reading) -> None:
+async def _send_all(settings: KafkaSettings, reader: PostReader) -> None:
     from upstander.kafka.producer import open_producer
     from upstander.kafka.topics import ensure_topics
 
@@ -37,15 +37,15 @@ async def _send_all(settings: KafkaSettings, reading: Reading) -> None:
     await ensure_topics(settings, [topic])
     async with open_producer(settings) as producer:
         try:
-            for batch in reading.batches():
-                sent += await publish_posts(producer, topic, batch, reading)
+            for batch in reader.batches():
+                sent += await publish_posts(producer, topic, batch, reader)
                 await asyncio.sleep(0)  # Lets Ctrl-C in while a pipe is quiet.
         finally:
             say(f"Sent {sent:,} posts to {topic}.")
 
 
 async def publish_posts(
-    producer: "Producer", topic: str, batch: list[NumberedPost], reading: Reading
+    producer: "Producer", topic: str, batch: list[NumberedPost], reader: PostReader
 ) -> int:
     """Returns how many the broker took. Those too large for it are reported as bad rows."""
     from upstander.kafka.producer import Message
@@ -58,5 +58,5 @@ async def publish_posts(
     pairs = zip(batch, messages, strict=True)
     too_large = [item for item, message in pairs if message in refused] if refused else []
     for item in too_large:
-        reading.reject(BadRow(item.line, f"larger than max.message.bytes of {topic}"))
+        reader.reject(BadRow(item.line, f"larger than max.message.bytes of {topic}"))
     return len(batch) - len(too_large)

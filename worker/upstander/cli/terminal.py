@@ -42,7 +42,7 @@ def say(message: str) -> None:
     err.print(message, soft_wrap=True)
 
 
-def inert(text: str) -> str:
+def printable(text: str) -> str:
     """Makes a user's text safe to print: one short line, with no control characters."""
     shown = _CONTROLS.sub(" ", text[:_LONGEST_SHOWN])
     return shown + "…" if len(text) > _LONGEST_SHOWN else shown
@@ -70,7 +70,7 @@ def print_row(action: str, score: float | None, post_id: str, text: str) -> None
     row = Text.assemble(
         (f"{action:<11}", _ACTION_STYLES.get(action, "dim")),
         " " * 7 if score is None else f"{score:<7.2f}",
-        (f"{inert(post_id):<12} ", "dim"),
-        inert(text),
+        (f"{printable(post_id):<12} ", "dim"),
+        printable(text),
     )
     out.print(row, soft_wrap=True)

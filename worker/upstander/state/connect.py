@@ -27,8 +27,8 @@ _NO_MODEL = EventBuilder(model="")
 
 
 @dataclass(frozen=True)
-class State:
-    """A deployment's state in Redis, and its topics."""
+class Storage:
+    """Everything that a deployment writes to: its Redis namespace and its output topics."""
 
     settings: StoreSettings
     owner: Owner
@@ -55,12 +55,12 @@ async def _once(attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 @contextlib.asynccontextmanager
-async def open_state(
+async def open_storage(
     settings: StoreSettings,
     events: EventBuilder = _NO_MODEL,
     group: str | None = None,
     retry: Retry = _once,
-) -> AsyncIterator[State]:
+) -> AsyncIterator[Storage]:
     """Raises if Kafka or Redis cannot be used now. `retry` governs outages after that.
 
     Only a worker gives its `group`, and only commands that score posts give `events`.
@@ -76,7 +76,7 @@ async def open_state(
             rules = rules_of(settings, events, erasure_log.erasures)
             writer = StateWriter(database, transactions, erasure_log, rules)
             outbox = Outbox(database, transactions, producer, settings, retry)
-            yield State(
+            yield Storage(
                 settings,
                 owner,
                 database,

@@ -8,9 +8,11 @@ from collections.abc import Mapping
 
 from upstander.decoding.batch import DecodedBatch
 from upstander.decoding.decoder import Decoder
-from upstander.rules.erasures import Erasures, Subject
+from upstander.rules.erasures import Subject
 from upstander.rules.serialization import load_post_state
+from upstander.state.connect import Storage
 from upstander.state.database import Database
+from upstander.state.reading import known_states
 
 
 async def record_prefixes(database: Database, decoders: Mapping[str, Decoder]) -> None:
@@ -26,17 +28,18 @@ async def earlier_prefixes(database: Database, decoders: Mapping[str, Decoder]) 
 
 
 async def with_earlier_ids(
-    decoded: DecodedBatch, prefixes: Mapping[str, str], database: Database, erasures: Erasures
+    decoded: DecodedBatch, prefixes: Mapping[str, str], storage: Storage
 ) -> DecodedBatch:
     """Gives a post its earlier id, if it is stored or was erased under that."""
     if not prefixes:
         return decoded
+    database, erasures = storage.database, storage.erasure_log.erasures
     candidates = []
     for index, (own_id, place) in enumerate(zip(decoded.own_ids, decoded.places, strict=True)):
         topic = decoded.records.source(place).topic
         if own_id is not None and topic in prefixes:
             candidates.append((index, topic, f"{prefixes[topic]}{own_id}"))
-    stored = await database.read([post_id for *_, post_id in candidates], database.keys.post)
+    stored = await known_states(database, [post_id for *_, post_id in candidates])
     post_ids = decoded.post_ids.copy()
     for index, topic, post_id in candidates:
         if post_id in stored:

@@ -19,7 +19,7 @@ from upstander.kafka.reading import read_topic
 from upstander.kafka.topics import read_config, replace_config
 from upstander.monitoring.logs import log
 from upstander.monitoring.metrics import RETENTION_FAILURES
-from upstander.state.connect import State
+from upstander.state.connect import Storage
 from upstander.state.database import in_groups
 from upstander.times import now_ms
 from upstander.types import EventKind, Record
@@ -58,9 +58,9 @@ def try_interval_ms(retention_ms: int) -> int:
     return max(topic_configs.cleaning_period_ms(retention_ms) // _TRIES_PER_PERIOD, 100)
 
 
-async def clean_if_due(state: State) -> None:
+async def clean_if_due(storage: Storage) -> None:
     """Cleans both event topics, unless a replica is at it or has done it within the period."""
-    settings, database = state.settings, state.database
+    settings, database = storage.settings, storage.database
     key, period_ms = database.keys.cleaning, topic_configs.cleaning_period_ms(settings.retention_ms)
     if not await database.set(key, "running", "NX", life_ms=try_interval_ms(settings.retention_ms)):
         return
@@ -71,7 +71,7 @@ async def clean_if_due(state: State) -> None:
     has_failed = False
     for kind, topic in topics.items():
         try:
-            await _clean(state, kind, topic)
+            await _clean(storage, kind, topic)
         except OutageError as error:
             has_failed = True
             RETENTION_FAILURES.inc()
@@ -80,18 +80,18 @@ async def clean_if_due(state: State) -> None:
         await database.set(key, "done", life_ms=period_ms)
 
 
-async def _clean(state: State, kind: EventKind, topic: str) -> None:
-    settings = state.settings
+async def _clean(storage: Storage, kind: EventKind, topic: str) -> None:
+    settings = storage.settings
     config = await read_config(settings, topic)
     dead_letters = await read_config(settings, settings.dead_letter_topic)
     is_ours = topic_configs.has_our_signature(config) or topic_configs.matches_first_release(
         config, dead_letters, settings.retention_ms
     )
     if is_ours or not config.values:
-        await _expire(state, kind, topic, settings.retention_ms)
+        await _expire(storage, kind, topic, settings.retention_ms)
     elif "compact" in config.policies:  # An operator's topic keeps events for as long as it says.
         await _expire(
-            state, kind, topic, config.retention_ms if "delete" in config.policies else -1
+            storage, kind, topic, config.retention_ms if "delete" in config.policies else -1
         )
 
     wanted = topic_configs.events_config(settings.retention_ms)
@@ -105,9 +105,9 @@ async def _clean(state: State, kind: EventKind, topic: str) -> None:
         )
 
 
-async def _expire(state: State, kind: EventKind, topic: str, retention_ms: int) -> None:
+async def _expire(storage: Storage, kind: EventKind, topic: str, retention_ms: int) -> None:
     """Writes tombstones, and closes quiet segments. A negative retention keeps events for ever."""
-    settings = state.settings
+    settings = storage.settings
     expired_before_ms = now_ms() - retention_ms if retention_ms > 0 else 0
     while True:
         scan = _Scan()
@@ -115,26 +115,26 @@ async def _expire(state: State, kind: EventKind, topic: str, retention_ms: int) 
             scan.add(record, expired_before_ms)
         removed = 0
         for some in in_groups(list(scan.expired.items()), _TOMBSTONES_AT_ONCE):
-            removed += await _write_tombstones(state, kind, topic, some)
+            removed += await _write_tombstones(storage, kind, topic, some)
         if not (scan.is_cut_short and removed):
             break
     quiet_since_ms = now_ms() - topic_configs.cleaning_period_ms(settings.retention_ms)
     quiet = [each for each in scan.has_keys if scan.last_written_ms[each] < quiet_since_ms]
-    await state.producer.publish([Message(topic, b"", None, [EXPIRED_HEADER], p) for p in quiet])
+    await storage.producer.publish([Message(topic, b"", None, [EXPIRED_HEADER], p) for p in quiet])
 
 
 async def _write_tombstones(
-    state: State, kind: EventKind, topic: str, expired: Sequence[tuple[tuple[int, bytes], int]]
+    storage: Storage, kind: EventKind, topic: str, expired: Sequence[tuple[tuple[int, bytes], int]]
 ) -> int:
     """Spares a key with a newer event in Redis, and resends one that gets an event meanwhile."""
     names = [(kind, key.decode(errors="replace")) for (_, key), _ in expired]
-    messages, values = await state.outbox.current(names)
+    messages, values = await storage.outbox.current(names)
     latest = {each.id.encode(): hash(each.payload.encode()) for each in messages if each.payload}
     tombstones = [
         Message(topic, key, None, [EXPIRED_HEADER], partition)
         for (partition, key), hashed in expired
         if latest.get(key, hashed) == hashed
     ]
-    await state.producer.publish(tombstones)
-    await state.outbox.confirm(names, values)
+    await storage.producer.publish(tombstones)
+    await storage.outbox.confirm(names, values)
     return len(tombstones)

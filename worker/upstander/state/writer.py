@@ -32,7 +32,7 @@ from upstander.rules.transitions.values import (
 from upstander.state.database import LARGE_VALUES_PER_READ, Database, in_groups
 from upstander.state.erasures import ErasureLog
 from upstander.state.pending import UnsentEvents
-from upstander.state.reading import stored_posts
+from upstander.state.reading import known_states, stored_posts
 from upstander.state.staging import Staging
 from upstander.state.transactions import Transactions
 from upstander.times import now_ms
@@ -129,7 +129,7 @@ class StateWriter:
 
     async def _plan_posts(self, inputs: Inputs, plan: _Plan, staging: Staging) -> list[PostChange]:
         prefix = self._database.keys.post
-        states = await self._database.read(list(inputs.posts), prefix)
+        states = await known_states(self._database, list(inputs.posts))
         to_plan = [
             post_id
             for post_id in inputs.posts

@@ -13,7 +13,7 @@ from upstander.monitoring.metrics import REPLACED_TOPICS
 from upstander.rules.transitions.values import CaseEdit, Inputs
 from upstander.settings.groups import Settings
 from upstander.state import ownership, retention
-from upstander.state.connect import State
+from upstander.state.connect import Storage
 from upstander.state.data_loss import EvictionCounter
 from upstander.state.id_prefixes import record_prefixes
 from upstander.state.pending import HeldBackUpdate, due_entries, load_entry
@@ -27,7 +27,7 @@ _REPORT_INTERVAL_S = 10
 
 
 def all_chores(
-    settings: Settings, state: State, pipeline: Pipeline, evictions: EvictionCounter
+    settings: Settings, storage: Storage, pipeline: Pipeline, evictions: EvictionCounter
 ) -> list[Coroutine[Any, Any, None]]:
     """Returns coroutines that each run until they are cancelled."""
 
@@ -37,27 +37,27 @@ def all_chores(
     decoders = settings.decoders()
     cleaning_interval_s = retention.try_interval_ms(settings.retention_ms) / 1000
     return [
-        _repeat(_PENDING_INTERVAL_S, lambda: _finish_pending(state, pipeline.writing)),
-        _repeat(_WATCH_INTERVAL_S, lambda: _watch_redis(state, evictions)),
-        _repeat(_WATCH_INTERVAL_S, lambda: watch_topics(state)),
-        _repeat(_WATCH_INTERVAL_S, lambda: record_prefixes(state.database, decoders)),
-        _repeat(cleaning_interval_s, lambda: retention.clean_if_due(state)),
+        _repeat(_PENDING_INTERVAL_S, lambda: _finish_pending(storage, pipeline.writing)),
+        _repeat(_WATCH_INTERVAL_S, lambda: _watch_redis(storage, evictions)),
+        _repeat(_WATCH_INTERVAL_S, lambda: watch_topics(storage)),
+        _repeat(_WATCH_INTERVAL_S, lambda: record_prefixes(storage.database, decoders)),
+        _repeat(cleaning_interval_s, lambda: retention.clean_if_due(storage)),
         _repeat(_REPORT_INTERVAL_S, report),
     ]
 
 
-async def watch_topics(state: State) -> None:
+async def watch_topics(storage: Storage) -> None:
     """Creates any of our own topics that is missing, and reports any topic that was replaced.
 
     A missing posts topic is left for the platform to create again.
     """
-    settings = state.settings
+    settings = storage.settings
     topic_ids = (await describe(settings, settings.all_topics)).topic_ids
     if not topic_ids.keys() >= set(settings.own_topics):
         topic_ids |= (
             await ensure_topics(settings, settings.own_topics, settings.retention_ms)
         ).topic_ids
-    for topic in await Positions(state.database, state.transactions).replaced_topics(topic_ids):
+    for topic in await Positions(storage.database, storage.transactions).replaced_topics(topic_ids):
         REPLACED_TOPICS.inc()
         log.error("a topic was deleted and created again, and its records are gone", topic=topic)
         problem = config_problem(settings, topic, await read_config(settings, topic))
@@ -77,14 +77,14 @@ async def _repeat(interval_s: float, chore: Callable[[], Awaitable[object]]) -> 
         await asyncio.sleep(interval_s)
 
 
-async def _finish_pending(state: State, writing: asyncio.Lock) -> None:
+async def _finish_pending(storage: Storage, writing: asyncio.Lock) -> None:
     """Publishes the events that a replica left unsent, and incident growth that was held back."""
-    await state.retry(state.transactions.check_for_loss)
-    await state.retry(state.erasure_log.refresh)
-    find_due = functools.partial(due_entries, state.database, now_ms())
+    await storage.retry(storage.transactions.check_for_loss)
+    await storage.retry(storage.erasure_log.refresh)
+    find_due = functools.partial(due_entries, storage.database, now_ms())
     while True:
         async with writing:
-            entries = await state.retry(find_due)
+            entries = await storage.retry(find_due)
             if not entries:
                 return
             held_back = {}
@@ -93,17 +93,17 @@ async def _finish_pending(state: State, writing: asyncio.Lock) -> None:
                 if isinstance(pending, HeldBackUpdate):
                     held_back[pending.scope] = CaseEdit()
                 else:
-                    await state.outbox.finish(entry, pending)
-            await state.apply(Inputs(cases=held_back))
+                    await storage.outbox.finish(entry, pending)
+            await storage.apply(Inputs(cases=held_back))
 
 
-async def _watch_redis(state: State, evictions: EvictionCounter) -> None:
+async def _watch_redis(storage: Storage, evictions: EvictionCounter) -> None:
     """Stops the replica if `upstander claim` has given its namespace to another group."""
-    database = state.database
+    database = storage.database
     evictions.note(await database.info())
-    await ownership.claim_if_free(database, state.owner)
+    await ownership.claim_if_free(database, storage.owner)
     # These expire like every key, and an idle month must not look like a loss.
     keys = database.keys
-    topic_ids = [keys.topic_id + topic for topic in state.settings.all_topics]
+    topic_ids = [keys.topic_id + topic for topic in storage.settings.all_topics]
     for key in (keys.owner, keys.marker, keys.changes, *topic_ids):
         await database.call("write", "PEXPIRE", key, database.retention_ms)

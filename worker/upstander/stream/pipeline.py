@@ -11,8 +11,9 @@ from upstander.monitoring.metrics import timed
 from upstander.rules.events import EventBuilder
 from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.state.connect import State
+from upstander.state.connect import Storage
 from upstander.state.id_prefixes import with_earlier_ids
+from upstander.state.reading import known_states
 from upstander.state.writer import split_inputs
 from upstander.stream.selection import select_faults, select_posts
 from upstander.stream.stats import Stats
@@ -24,13 +25,17 @@ def event_builder(settings: Settings, moderator: Moderator) -> EventBuilder:
 
 class Pipeline:
     def __init__(
-        self, settings: Settings, moderator: Moderator, state: State, prefixes: Mapping[str, str]
+        self,
+        settings: Settings,
+        moderator: Moderator,
+        storage: Storage,
+        prefixes: Mapping[str, str],
     ) -> None:
         """`prefixes` comes from `earlier_prefixes`, and is nearly always empty."""
         self._decoders = settings.decoders()
         self._prefixes = prefixes
         self._moderator = moderator
-        self._state = state
+        self._storage = storage
         self.stats = Stats(self._decoders)
         self.writing = asyncio.Lock()
         """Held while writing, so that a chore does not resend events that a batch is sending."""
@@ -41,32 +46,30 @@ class Pipeline:
         It takes only as many records as the model can score in about two seconds, and returns
         that number. The caller may then commit their offsets.
         """
-        state, moderator, decoders = self._state, self._moderator, self._decoders
-        retry, database, erasures = state.retry, state.database, state.erasure_log.erasures
+        storage, moderator, decoders = self._storage, self._moderator, self._decoders
+        retry, max_texts = storage.retry, moderator.batch_size()
 
         # Decoding and scoring need only the CPU, so they run off the event loop.
         with timed("decode"):
-            decoded = await asyncio.to_thread(
-                decode_batch, records, decoders, moderator.batch_size()
-            )
+            decoded = await asyncio.to_thread(decode_batch, records, decoders, max_texts)
         with timed("score"):
             verdicts = await asyncio.to_thread(moderator.score_batch, decoded.texts)
 
         with timed("write"):
-            faults, topic = select_faults(decoded, verdicts), state.settings.dead_letter_topic
-            await retry(lambda: dead_letters.publish(state.producer, topic, faults))
+            # Set aside the records that cannot be moderated.
+            faults, topic = select_faults(decoded, verdicts), storage.settings.dead_letter_topic
+            await retry(lambda: dead_letters.publish(storage.producer, topic, faults))
 
-            decoded = await retry(
-                lambda: with_earlier_ids(decoded, self._prefixes, database, erasures)
-            )
-            known = await retry(lambda: database.read(decoded.post_ids, database.keys.post))
+            # Find the few posts that change anything.
+            decoded = await retry(lambda: with_earlier_ids(decoded, self._prefixes, storage))
+            known = await retry(lambda: known_states(storage.database, decoded.post_ids))
             inputs = select_posts(decoded, verdicts, known, decoders)
 
+            # Load their state, run the transition and commit it to Redis. Then publish.
             async with self.writing:
                 for group in split_inputs(inputs):
-                    # Loads the state, runs the transition, and commits the result to Redis.
-                    commits = await retry(functools.partial(state.writer.commit, group))
-                    await state.outbox.publish(commits)
+                    commits = await retry(functools.partial(storage.writer.commit, group))
+                    await storage.outbox.publish(commits)
                     self.stats.add_commits(commits)
 
         self.stats.add_batch(decoded, verdicts, faults)

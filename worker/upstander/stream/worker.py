@@ -15,7 +15,7 @@ from upstander.monitoring import metrics
 from upstander.monitoring.logs import log
 from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import Settings
-from upstander.state.connect import State, open_state
+from upstander.state.connect import Storage, open_storage
 from upstander.state.data_loss import EvictionCounter, compare_with_topic
 from upstander.state.id_prefixes import earlier_prefixes
 from upstander.state.ownership import claim_if_free
@@ -32,7 +32,7 @@ from upstander.times import now_ms, plausible_ms
 class Running(NamedTuple):
     """The parts of a worker that has connected."""
 
-    state: State
+    storage: Storage
     consumer: ConsumerLoop
     pipeline: Pipeline
     evictions: EvictionCounter
@@ -69,16 +69,16 @@ class Worker:
         if consumer is None or not (consumer.in_hand or consumer.has_joined.is_set()):
             return None
         quiet_s = time.monotonic() - max(consumer.polled_at, self._retrier.last_failed_at)
-        return (
-            f"stuck for {quiet_s:.0f} s" if quiet_s * 1000 > self._settings.stuck_after_ms else None
-        )
+        is_stuck = quiet_s * 1000 > self._settings.stuck_after_ms
+        return f"stuck for {quiet_s:.0f} s" if is_stuck else None
 
     async def why_not_ready(self) -> str | None:
         """Says why the replica cannot make progress, if it cannot."""
         if self.running is None:
             return self._retrier.cause or "starting"
+        database = self.running.storage.database
         try:
-            await self.running.state.database.get(self.running.state.database.keys.marker)
+            await database.get(database.keys.marker)
             await describe(self._settings, [])
         except OutageError as error:
             return str(error)
@@ -97,25 +97,24 @@ class Worker:
         settings = self._settings
         events = event_builder(settings, self._moderator)
         async with contextlib.AsyncExitStack() as attempt:
-            state = await attempt.enter_async_context(
-                open_state(settings, events, settings.group, self._retrier)
+            storage = await attempt.enter_async_context(
+                open_storage(settings, events, settings.group, self._retrier)
             )
             posts = await ensure_topics(settings, settings.posts_topics)
-            await watch_topics(state)
+            await watch_topics(storage)
             await require_worker_rights(settings, settings.group)
             await require_coordinator(settings, settings.group)
-            await claim_if_free(state.database, state.owner)
-            await state.erasure_log.refresh()
-            await compare_with_topic(state.database, settings, state.erasure_log.erasures)
-            evictions = EvictionCounter(await state.database.info())
-            prefixes = await earlier_prefixes(state.database, settings.decoders())
+            await claim_if_free(storage.database, storage.owner)
+            await storage.erasure_log.refresh()
+            await compare_with_topic(storage.database, settings, storage.erasure_log.erasures)
+            evictions = EvictionCounter(await storage.database.info())
+            prefixes = await earlier_prefixes(storage.database, settings.decoders())
             stack.push_async_exit(attempt.pop_all())
-        positions = Positions(state.database, state.transactions)
+        positions = Positions(storage.database, storage.transactions)
         offsets = Offsets(positions, posts.topic_ids)
         consumer = ConsumerLoop(settings, offsets, self._retrier)
-        return Running(
-            state, consumer, Pipeline(settings, self._moderator, state, prefixes), evictions
-        )
+        pipeline = Pipeline(settings, self._moderator, storage, prefixes)
+        return Running(storage, consumer, pipeline, evictions)
 
     async def _serve(self, running: Running) -> None:
         app = BatchApp("upstander", running.consumer, self._settings.posts_topics[0])
@@ -126,7 +125,7 @@ class Worker:
                 with app.failing_on_error():
                     batch.done(await running.pipeline.handle(batch.records))
 
-        chores = all_chores(self._settings, running.state, running.pipeline, running.evictions)
+        chores = all_chores(self._settings, running.storage, running.pipeline, running.evictions)
         tasks = list(map(asyncio.create_task, chores))
         try:
             await app.start()

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from upstander.cli.inputs import Reading
-from upstander.cli.score import judged
+from upstander.cli.inputs import PostReader
+from upstander.cli.score import score_posts
 from upstander.cli.terminal import print_json_lines
 from upstander.scoring.moderator import Moderator
 from upstander.settings.groups import FileSettings, ModelSettings
@@ -19,7 +19,7 @@ def label(
 ) -> None:
     """Write each text with a model's score for each of its labels, for a student to learn from."""
     moderator = Moderator.from_settings(model_settings)
-    with Reading(file, file_settings) as reading:
-        for batch in reading.batches(moderator.batch_size):
-            pairs = zip(*judged(batch, moderator, reading), strict=True)
+    with PostReader(file, file_settings) as reader:
+        for batch in reader.batches(moderator.batch_size):
+            pairs = zip(*score_posts(batch, moderator, reader), strict=True)
             print_json_lines({"text": item.post.text, **each.categories} for item, each in pairs)

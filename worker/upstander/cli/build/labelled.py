@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from upstander.cli.inputs import Reading
+from upstander.cli.inputs import PostReader
 from upstander.settings.groups import FileSettings
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ def read_labelled(path: Path, settings: FileSettings, label_column: str | None) 
     """Reads a labelled file. It names and counts the rows that it leaves out."""
     from upstander_training.data.examples import read_examples
 
-    with Reading(path, settings, label_column, tolerant=True) as reading:
-        return read_examples(reading.rows(required=["label"]), reading.reject)
+    with PostReader(path, settings, label_column, tolerant=True) as reader:
+        return read_examples(reader.rows(required=["label"]), reader.reject)
 
 
 def split_names(values: list[str] | None) -> list[str]:

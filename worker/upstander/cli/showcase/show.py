@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from upstander.cli import events, terminal
-from upstander.cli.inputs import NumberedPost, Reading
+from upstander.cli.inputs import NumberedPost, PostReader
 from upstander.cli.send import publish_posts
 from upstander.cli.showcase.embedded import EmbeddedBroker, embedded_redis
 from upstander.client.following import follow
@@ -29,7 +29,7 @@ _BURST_POSTS = 5000
 _CHUNK_POSTS = 500  # The embedded broker drops old records, so the sender stays close behind.
 
 
-async def showcase(moderator: Moderator, reading: Reading, is_sample: bool) -> None:
+async def showcase(moderator: Moderator, reader: PostReader, is_sample: bool) -> None:
     terminal.say(f"Starting a broker, Redis and the worker, with {moderator.describe()}")
     broker = EmbeddedBroker()
     with embedded_redis() as redis_url:
@@ -44,7 +44,7 @@ async def showcase(moderator: Moderator, reading: Reading, is_sample: bool) -> N
         broker.create(settings.all_topics)
         worker = Worker(settings, moderator)
         async with open_producer(settings) as producer:
-            show = _Show(settings, worker, producer, reading)
+            show = _Show(settings, worker, producer, reader)
             playing = asyncio.create_task(show.play(is_sample))
             tasks = [playing, asyncio.create_task(worker.run()), asyncio.create_task(show.watch())]
             try:
@@ -58,12 +58,12 @@ async def showcase(moderator: Moderator, reading: Reading, is_sample: bool) -> N
 
 class _Show:
     def __init__(
-        self, settings: Settings, worker: Worker, producer: Producer, reading: Reading
+        self, settings: Settings, worker: Worker, producer: Producer, reader: PostReader
     ) -> None:
         self._settings = settings
         self._worker = worker
         self._producer = producer
-        self._reading = reading
+        self._reader = reader
         self._sent = 0
         self._shown: set[str] = set()
         self._latencies_ms: list[float] = []
@@ -79,7 +79,7 @@ class _Show:
         terminal.print_heading()
         harmless = []
         started = time.perf_counter()
-        for batch in self._reading.batches(lambda: 1 if is_sample else _CHUNK_POSTS):
+        for batch in self._reader.batches(lambda: 1 if is_sample else _CHUNK_POSTS):
             allowed = self._totals["allow"]
             await self._send([item.with_id() for item in batch])
             if is_sample:
@@ -113,14 +113,14 @@ class _Show:
         await asyncio.sleep(0)
         await self._wait_for_worker(slack=_CHUNK_POSTS)
         topic = self._settings.posts_topic
-        self._sent += await publish_posts(self._producer, topic, batch, self._reading)
+        self._sent += await publish_posts(self._producer, topic, batch, self._reader)
 
     async def _wait_for_worker(self, slack: int = 0) -> None:
         while self._totals.total() < self._sent - slack:  # noqa: ASYNC110
             await asyncio.sleep(0.002)
 
     async def _burst(self, harmless: list[NumberedPost]) -> float:
-        """The samples go at a pace for reading, so the rate needs a run of its own."""
+        """The samples are sent slowly enough to read, so the rate needs a run of its own."""
         copies = (replace(item, post=Post(item.post.text)) for item in itertools.cycle(harmless))
         started = time.perf_counter()
         for _ in range(_BURST_POSTS // _CHUNK_POSTS):
