@@ -2,11 +2,14 @@
 
 
 class UpstanderError(Exception):
-    """Its message names the cause, and holds neither a post's text nor a credential."""
+    """An error that a user can act on.
+
+    Its message names the cause, and holds neither a post's text nor a credential.
+    """
 
 
 class OutageError(UpstanderError):
-    """Kafka or Redis did not do what was asked. The worker retries and holds its offset."""
+    """A request to Kafka or Redis failed. The worker retries, and does not commit its offset."""
 
 
 class AccessError(OutageError):
@@ -14,10 +17,12 @@ class AccessError(OutageError):
 
 
 class ModelError(UpstanderError):
-    """The model raised, or gave something other than probabilities."""
+    """The model raised an error, or returned something other than probabilities."""
 
 
 class MissingExtraError(UpstanderError):
+    """A command needs an optional dependency (an extra) that is not installed."""
+
     def __init__(self, extra: str, cause: ModuleNotFoundError) -> None:
         super().__init__(
             f"this command needs the '{extra}' extra ({cause.name} is not installed): "

@@ -10,7 +10,7 @@ MAX_ID_CHARS = 512
 MAX_REVISION = 2**63 - 1
 SCORE_DECIMALS = 4
 MAX_BATCH_TEXTS = 20_000
-"""A larger batch would cost no less for each text."""
+"""The most texts in a batch. A larger batch would not be faster for each text."""
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 Revision = Annotated[int, Meta(ge=0, le=MAX_REVISION)]
@@ -97,7 +97,7 @@ class Source(Struct, frozen=True, order=True, gc=False):
 
 
 class Post(Struct, frozen=True, omit_defaults=True, gc=False):
-    """What a platform asks us to moderate. A deleted post's text is empty."""
+    """A user's post, as the platform sends it. A deleted post's text is empty."""
 
     text: str
     id: Id | None = None
@@ -114,7 +114,7 @@ class PartialPost(Post, frozen=True):
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
-    """What the model makes of one text.
+    """The model's result for one text.
 
     Attributes:
         action: `allow`, `review` or `flag`.

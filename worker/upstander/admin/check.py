@@ -1,4 +1,4 @@
-"""The checks behind `upstander check`. One that fails does not stop those that can still run."""
+"""The checks behind `upstander check`. A failed check does not stop the others."""
 
 from collections.abc import AsyncIterator
 

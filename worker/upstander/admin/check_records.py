@@ -18,6 +18,8 @@ _SHOWN_BYTES = 1000
 
 
 class Result(NamedTuple):
+    """One line of the output of `upstander check`."""
+
     status: Literal["ok", "note", "FAILED", ""]
     text: str
     untrusted: Sequence[str] = ()
@@ -51,7 +53,10 @@ async def check_records(
 async def _sample(
     settings: Settings, topic: str, decoder: Decoder, count: int
 ) -> tuple[list[Record], int]:
-    """Returns the newest records, and how many unnumbered posts are in several partitions."""
+    """Returns the newest records, and a count of posts whose records cannot be ordered.
+
+    Those are posts without revisions that have records in several partitions.
+    """
     newest: list[tuple[int, int, int, Record]] = []
     partition_of: dict[str | None, int] = {}
     scattered = set()

@@ -22,11 +22,11 @@ from upstander.types import Incident
 class ErasedCounts(NamedTuple):
     posts: int
     incidents: int
-    """Those that were erased whole. Others only lose the posts."""
+    """The incidents that were erased completely. Other incidents only lose the erased posts."""
 
 
 async def erase(storage: Storage, subject: Subject) -> ErasedCounts:
-    """First stops replicas from writing about the subject, then removes what they have written."""
+    """Erases a subject: stops replicas from writing about it, then removes what they wrote."""
     until_ms = now_ms()
     await storage.erasure_log.append(
         {subject: Erasure(1, until_ms, end_offsets=await _ends(storage))}
@@ -62,7 +62,7 @@ async def erase(storage: Storage, subject: Subject) -> ErasedCounts:
 
 
 async def erase_again(storage: Storage) -> None:
-    """Removes what past erasures cover, from a Redis that has got it back from a snapshot."""
+    """Removes erased data that came back into Redis from a snapshot."""
     await storage.erasure_log.refresh()
     erasures = storage.erasure_log.erasures
     if not erasures:
@@ -80,7 +80,10 @@ async def erase_again(storage: Storage) -> None:
 
 
 async def _ends(storage: Storage) -> dict[str, list[int]]:
-    """Returns where the posts topics end now. A record's own time may be in the future."""
+    """Returns the end offsets of the posts topics, by topic id.
+
+    An erasure needs offsets as well as a time, because a record's timestamp may be in the future.
+    """
     topic_ids = (await describe(storage.settings, storage.settings.posts_topics)).topic_ids
     if not topic_ids:
         log.warning(
@@ -93,7 +96,7 @@ async def _ends(storage: Storage) -> dict[str, list[int]]:
 
 
 async def _find_posts(storage: Storage, subject: Subject) -> dict[str, list[Version]]:
-    """Looks through Redis and the flags topic, since either may lack what the other has."""
+    """Finds the subject's posts in Redis and in the flags topic, since either may lack some."""
     versions: dict[str, list[Version]] = {}
     async for post_id, known in _posts(storage, subject.id if subject.kind == "post" else None):
         if subject in subjects_of(post_id, known):

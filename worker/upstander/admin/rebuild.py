@@ -1,4 +1,4 @@
-"""Fills Redis again from the flags and incidents topics. What is newer in Redis is kept."""
+"""Restores Redis from the flags and incidents topics. Newer data in Redis is kept."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -35,10 +35,9 @@ class RestoredCounts(NamedTuple):
 
 
 async def rebuild(storage: Storage) -> RestoredCounts:
-    """Each key expires when it would have. Nothing that was erased comes back."""
-    await erase_again(
-        storage
-    )  # First, or a restored incident could name what a snapshot brought back.
+    """Restores posts and incidents with their original expiry times. Erased data stays erased."""
+    # Erase first, or a restored incident could name erased posts that a snapshot brought back.
+    await erase_again(storage)
     posts = [
         RestorePost(post_id, payload.decode(), published_ms)
         for post_id, (payload, published_ms) in (
@@ -53,7 +52,7 @@ async def rebuild(storage: Storage) -> RestoredCounts:
     ]
 
     # A case needs all its hits at once, or its incident would be withdrawn and opened again. So
-    # the cases are restored first, from what the posts are going to be.
+    # the cases are restored first, from the states that the posts will have.
     posts, edits = await _recount(storage, posts)
     _recover_episodes(incidents, edits)
     await storage.apply(
@@ -97,7 +96,7 @@ def _recover_episodes(incidents: list[PublishedIncident], edits: Mapping[Scope, 
     for incident, published_ms in incidents:
         if incident.kind == "repeat_harassment" and incident.author_ids:
             scopes = [Scope(incident.kind, incident.target_id, incident.author_ids[0])]
-        else:  # A withdrawn repeat no longer names its author, so any of these may be its case.
+        else:  # A withdrawn incident names no author, so it may belong to any of these cases.
             scopes = scopes_by_target[incident.kind, incident.target_id]
         episode = episode_of(incident, published_ms)
         for scope in scopes:

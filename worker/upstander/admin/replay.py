@@ -21,9 +21,10 @@ from upstander.types import Record
 
 
 async def replay(settings: Settings, moderator: Moderator) -> Counter[str]:
-    """Moderates each letter in the place of its record. The posts topic is never written to.
+    """Moderates each dead letter as its original record, and returns the count of each outcome.
 
-    What still fails becomes a new dead letter, for the next replay. Returns the outcomes' counts.
+    A record that fails again becomes a new dead letter, for the next replay. The posts topic is
+    never written to.
     """
     topic, decoders = settings.dead_letter_topic, settings.decoders()
     topic_ids = (await require_topics(settings, settings.all_topics)).topic_ids
@@ -91,7 +92,7 @@ class _LaterEdits:
 async def _originals(
     settings: Settings, producer: Producer, letters: Sequence[Record], totals: Counter[str]
 ) -> list[Record]:
-    """Returns the letters' records. Letters from other posts topics are put back."""
+    """Returns the letters' original records. Letters from other posts topics are republished."""
     originals, put_back = [], []
     for letter in letters:
         found = original_of(letter)
@@ -111,7 +112,7 @@ async def _originals(
 
 
 async def _fetch(settings: Settings, pointer: Record) -> Record | None:
-    """Returns the record that its letter does not hold, if its topic still has it."""
+    """Reads a record that its letter omits from the posts topic. Returns None if it is gone."""
     partition = TopicPartition(pointer.topic, pointer.partition)
     async with contextlib.aclosing(_read_from(settings, partition, pointer.offset)) as chunks:
         first = await anext(chunks, None)

@@ -1,4 +1,4 @@
-"""`upstander check`: try everything that the worker needs, and change nothing."""
+"""`upstander check`: test everything that the worker needs, and change nothing."""
 
 from typing import Annotated
 
@@ -15,7 +15,7 @@ def check(
     settings: Settings,
     show: Annotated[int, typer.Option(min=0, help="Records to show from each topic.")] = 5,
 ) -> None:
-    """Try the model, Kafka, its rights and Redis, and read real records as the worker would."""
+    """Test the model, Kafka, access rights and Redis, and read real records as the worker would."""
     from upstander.admin.check import run_checks
 
     async def report() -> bool:

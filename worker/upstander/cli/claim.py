@@ -5,7 +5,7 @@ from upstander.settings.groups import Settings
 
 
 def claim(settings: Settings) -> None:
-    """Give the Redis namespace to this group and these topics. The last owner's replicas stop."""
+    """Give the Redis namespace to this group and these topics. The old owner's replicas stop."""
     run_async(_claim(settings))
 
 

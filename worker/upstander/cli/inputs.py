@@ -36,12 +36,12 @@ class NumberedPost(Struct, frozen=True, gc=False):
         return self.post.id or str(self.position)
 
     def with_id(self) -> "NumberedPost":
-        """Gives the post an id if it has none. A bare number could be the id of another row."""
+        """Gives a post without an id the id `row-N`. A bare N could be another row's id."""
         return replace(self, post=replace(self.post, id=self.post.id or f"row-{self.position}"))
 
 
 class PostReader:
-    """One pass over a file, used in a `with` block.
+    """Reads the posts of one file, once. Use it in a `with` block.
 
     If any row was bad, the command exits with status 1 when the block ends, unless `tolerant`.
     """

@@ -7,7 +7,7 @@ from upstander.settings.groups import Settings
 
 
 def replay(settings: Settings) -> None:
-    """Moderate the dead letters with the present settings, and count what became of them."""
+    """Moderate the dead letters again with the current settings, and count the outcomes."""
     from upstander.admin.replay import replay as replay_letters
 
     print_json(run_async(replay_letters(settings, Moderator.from_settings(settings))))

@@ -21,7 +21,11 @@ def run_async(
     log_format: LogFormat = "console",
     log_level: int = logging.WARNING,
 ) -> T:
-    """SIGINT and SIGTERM cancel the work. That is how `endless` work ends, with status 0."""
+    """Runs a coroutine, and returns its result.
+
+    SIGINT, SIGTERM and SIGHUP cancel it. The process then exits with status 130, or with 0 if the
+    work is `endless`.
+    """
     import uvloop
 
     from upstander.monitoring.logs import configure_logging

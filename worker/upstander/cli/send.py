@@ -1,4 +1,4 @@
-"""`upstander send`: a file of posts onto the posts topic."""
+"""`upstander send`: publish a file of posts to the posts topic."""
 
 import asyncio
 from pathlib import Path
@@ -47,7 +47,7 @@ async def _send_all(settings: KafkaSettings, reader: PostReader) -> None:
 async def publish_posts(
     producer: "Producer", topic: str, batch: list[NumberedPost], reader: PostReader
 ) -> int:
-    """Returns how many the broker took. Those too large for it are reported as bad rows."""
+    """Publishes posts, and returns how many were accepted. Oversized posts become bad rows."""
     from upstander.kafka.producer import Message
 
     messages = [

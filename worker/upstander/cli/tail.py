@@ -62,7 +62,7 @@ class _Filter:
     min_score: float
     names: Mapping[str, str]
     followed: set[str] = field(default_factory=set)
-    """The ids that have matched the names, which a withdrawal or a tombstone no longer holds."""
+    """The ids that have matched. A withdrawal or a tombstone has no names, so its id is used."""
 
     def passes(self, message: Alert) -> bool:
         kind = _kind_of(message)

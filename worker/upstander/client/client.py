@@ -1,4 +1,4 @@
-"""The client's entry points."""
+"""The `Client` class, which programs use to follow and look up flags and incidents."""
 
 import contextlib
 import weakref
@@ -20,11 +20,11 @@ class Client:
 
     Args:
         config: A TOML file of settings.
-        **settings: The Kafka and Redis settings. They outrank UPSTANDER_* variables, which outrank
-            the file.
+        **settings: The Kafka and Redis settings. They override UPSTANDER_* variables, which
+            override the file.
 
     Attributes:
-        unknown_count: How many `Unknown` messages its tails have given.
+        unknown_count: How many `Unknown` messages its `tail` calls have yielded.
 
     Its calls raise `UpstanderError` if Kafka or Redis cannot be used.
     """
@@ -34,7 +34,8 @@ class Client:
         self._settings = load_keywords(StoreSettings, settings, config)
         self._stack = contextlib.AsyncExitStack()
         self._database: Database | None = None
-        # Weak, so that asyncio closes a tail as soon as its loop is left, and frees its partitions.
+        # The references are weak, so that asyncio closes a tail as soon as the caller stops
+        # iterating over it. That frees its partitions.
         self._tails: weakref.WeakSet[AsyncGenerator[Alert]] = weakref.WeakSet()
 
     async def __aenter__(self) -> Self:
@@ -53,7 +54,7 @@ class Client:
         stop_at_end: bool = False,
         with_expired: bool = False,
     ) -> AsyncIterator[Alert]:
-        """Yields messages as they come, without repeats or events that a later one has overtaken.
+        """Yields messages as they arrive. It drops repeats, and events older than one it yielded.
 
         Args:
             group: A name under which to resume later, and to share the topics with other readers.

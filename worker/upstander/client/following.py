@@ -27,7 +27,7 @@ class _Repeats:
         )
 
     def is_new(self, message: Alert, record: Record) -> bool:
-        """Returns False for a repeat, and for an event that a later one has already overtaken."""
+        """Returns False for a repeat, and for an event that is older than one already seen."""
         if isinstance(message, Unknown):
             return True
         subject = record.topic, record.key
@@ -52,6 +52,7 @@ class _Repeats:
 async def follow(
     settings: KafkaSettings, group: str | None, from_start: bool, stop_at_end: bool
 ) -> AsyncGenerator[Alert]:
+    """Yields the messages of the flags and incidents topics, without repeats."""
     topics = [settings.flags_topic, settings.incidents_topic]
     reset = "earliest" if from_start else "latest"
     await require_topics(settings, topics)
@@ -79,7 +80,11 @@ async def follow(
 
 
 class _Progress(ConsumerRebalanceListener):  # type: ignore[misc]
-    """A group's offsets. They start as each partition's position, so quiet ones resume too."""
+    """The offsets to commit for a group.
+
+    Each starts at its partition's position, so that a partition with no new records resumes at the
+    right place too.
+    """
 
     def __init__(self, consumer: AIOKafkaConsumer, is_kept: bool) -> None:
         self._consumer = consumer
@@ -96,7 +101,7 @@ class _Progress(ConsumerRebalanceListener):  # type: ignore[misc]
         self._offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
 
     async def commit(self) -> None:
-        """A commit can fail around a rebalance. The messages then only come again."""
+        """Commits the offsets. If that fails during a rebalance, messages are only repeated."""
         assigned = self._consumer.assignment()
         offsets = {each: offset for each, offset in self._offsets.items() if each in assigned}
         if self._is_kept and offsets:

@@ -15,10 +15,12 @@ from upstander.types import Event, Incident
 
 
 class Findings(Struct, frozen=True):
+    """The result of a lookup."""
+
     flags: list[Event]
     """The latest 1,000 posts that are flagged or in review, newest first."""
     incidents: list[Incident]
-    """The open incidents that the subject has a part in, newest first. Removed posts count."""
+    """The open incidents that involve the subject, newest first. Removed posts count too."""
 
 
 async def look_up(database: Database, subject: Subject) -> Findings:
@@ -34,7 +36,7 @@ async def look_up(database: Database, subject: Subject) -> Findings:
     posts = await read_posts(database, post_ids)
     flags = [load_event(post.flag) for post in posts.values() if post.flag]
 
-    # An incident is matched by its rule, since a large one lists only some of its posts.
+    # Incidents are matched by scope and time, since a large one lists only some of its posts.
     hit_times: defaultdict[Scope, list[int]] = defaultdict(list)
     for post_id, post in posts.items():
         for scope, hit in hits_of(post_id, post.state, stored_ms=0).items():

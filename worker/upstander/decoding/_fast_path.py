@@ -61,7 +61,10 @@ def summaries_reader(
 
 
 def post_reader(mapping: TopicMapping) -> Callable[[bytes], Post] | None:
-    """Returns None if the mapping has no fast path. It is not for deletes."""
+    """Returns a function that reads a whole post, or None if the mapping has no fast path.
+
+    Do not use that function for deletes.
+    """
     read = _reader(_AllFields, mapping)
     return read and (lambda value: _as_post(read(value)))
 

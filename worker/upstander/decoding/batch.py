@@ -1,4 +1,4 @@
-"""The pipeline's decode step: a batch of records to the texts and ids of its posts."""
+"""The pipeline's decode step, which reads the text and the id of each post in a batch."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,10 @@ from upstander.types import Fault, Post, Skip
 
 
 class DecodedBatch(NamedTuple):
-    """The posts of a batch. A post's index counts posts, and a record's place counts records."""
+    """The posts of a batch.
+
+    An *index* is a position among the posts. A *place* is a position among all the records.
+    """
 
     records: RecordBatch
     texts: list[str]
@@ -28,7 +31,7 @@ class DecodedBatch(NamedTuple):
 def decode_batch(
     records: RecordBatch, decoders: Mapping[str, Decoder], max_texts: int
 ) -> DecodedBatch:
-    """Decodes the batch, or as much of its start as holds `max_texts` texts to score."""
+    """Decodes the batch. If it has over `max_texts` texts to score, the rest is left out."""
     columns = Columns()
     for chunk in records.chunks:
         if chunk.fault:

@@ -31,7 +31,7 @@ def decode_json_value(value: bytes) -> dict[str, Any] | Fault:
 
 
 def decode_key(key: bytes | None) -> Any:
-    """Reads a key as JSON or text if it is that, else as a Java Integer or Long, else as hex."""
+    """Decodes a key. It tries JSON, text, a Java Integer or Long, and last hexadecimal."""
     if key is None:
         return None
     is_integer_sized = len(key) in _JAVA_INTEGER_SIZES
@@ -47,7 +47,7 @@ def decode_key(key: bytes | None) -> Any:
 
 
 def parse_object(raw: bytes) -> dict[str, Any] | Fault:
-    """Parses a JSON object, even one with a cut character, which must not skip moderation."""
+    """Parses a JSON object. Broken characters are accepted, so that the post is still scored."""
     try:
         try:
             value = msgspec.json.decode(raw)

@@ -1,4 +1,4 @@
-"""The decoder of one topic: codec, then envelope, then mapping. No record makes it raise."""
+"""Decodes one topic's records with a codec, an envelope and a mapping, in that order."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ Outcome = Post | Skip | Fault
 
 
 class Columns:
-    """What scoring needs from some records, with one entry for each post among them."""
+    """The texts and ids that scoring needs, with one entry for each post."""
 
     def __init__(self) -> None:
         self.texts: list[str] = []
@@ -36,6 +36,8 @@ class Columns:
 
 
 class Decoder:
+    """Turns a record of one topic into a post, a skip or a fault. It never raises on bad input."""
+
     def __init__(self, mapping: TopicMapping, max_record_bytes: int, id_prefix: str = "") -> None:
         self.mapping = mapping
         self.max_record_bytes = max_record_bytes
@@ -54,7 +56,7 @@ class Decoder:
         self._fast_post = _fast_path.post_reader(mapping)
 
     def decode(self, record: RawRecord) -> Outcome:
-        """Reads a record whole, by the general path."""
+        """Reads all the fields of a record, without the fast path."""
         return self._decode(record, self._getters)
 
     def decode_columns(self, records: Sequence[RawRecord], into: Columns) -> None:
@@ -88,7 +90,7 @@ class Decoder:
         return Post(summary.text, own_id, revision=summary.revision, deleted=summary.deleted)
 
     def unnumbered_post(self, record: Record) -> Post | None:
-        """Returns the record's post if only its position can order it: an id, but no revision."""
+        """Returns the record's post if it has an id but no revision, and is not a delete."""
         post = record.fault or self.decode(record)
         if isinstance(post, Post) and post.id and post.revision is None and not post.deleted:
             return post
@@ -147,7 +149,7 @@ class Decoder:
         return post
 
     def _delete(self, old_row: dict[str, Any], record: RawRecord) -> Post | Skip:
-        """Takes the id from the deleted row, if there is one that holds it, or from the key."""
+        """Returns a delete, with the id from the deleted row or, failing that, from the key."""
         parsed = Parsed(old_row, lambda: _decode_key(record), record.headers)
         text = self._getters["text"](parsed)
         if not (isinstance(text, str) and text.strip()):  # The database sent only the row's key.

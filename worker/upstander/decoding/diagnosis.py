@@ -1,4 +1,4 @@
-"""Notices a mapping that does not fit its topic, which would otherwise look like a quiet day."""
+"""Detects a mapping that does not fit its topic. Without this, no flags would be the only sign."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _ALWAYS_THERE = ("id", "author_id", "created_at")
 
 
 def mapping_problems(mapping: TopicMapping, sample: Sequence[Outcome]) -> list[str]:
-    """Returns what the sample shows to be wrong, in words that name the setting to change."""
+    """Returns a message for each problem in the sample. It names the setting to change."""
     posts = [outcome for outcome in sample if isinstance(outcome, Post) and not outcome.deleted]
     deletes = sum(isinstance(outcome, Post) for outcome in sample) - len(posts)
     faults = Counter(outcome.detail for outcome in sample if isinstance(outcome, Fault))

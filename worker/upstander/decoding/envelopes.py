@@ -1,4 +1,4 @@
-"""Envelopes wrap a post's fields with facts about the change. Debezium's is the one we open."""
+"""Opens Debezium's envelope, which wraps a post's fields with facts about the change."""
 
 from typing import Any, NamedTuple
 
@@ -48,12 +48,12 @@ def open_debezium(value: dict[str, Any]) -> Row | Skip | Fault:
 
 
 def without_fallback_values(fields: dict[str, Any]) -> dict[str, Any]:
-    """Drops the zeros that Debezium writes in a deleted row for columns that it was not told."""
+    """Drops the zeros and empty strings that Debezium puts in a deleted row's unknown columns."""
     return {name: value for name, value in fields.items() if value not in (0, "0", "")}
 
 
 def without_unavailable_text(post: Post) -> Post | Skip:
-    """Leaves out the parts of the text that an update did not change, and so does not carry."""
+    """Removes Debezium's placeholders for parts of the text that an update did not change."""
     parts = post.text.split("\n")
     if _UNAVAILABLE not in parts:
         return post

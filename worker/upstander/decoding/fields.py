@@ -1,6 +1,6 @@
-"""Reads a post's fields from values as producers really write them.
+"""Reads a post's fields from the many forms in which producers write them.
 
-Every reader of an optional field gives None for what it cannot read, and never raises.
+Every reader of an optional field returns None for a value that it cannot read, and never raises.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ _EXACT_FLOATS_BELOW = 2**53
 
 
 def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fault:
-    """Builds a post from raw values named as its fields are."""
+    """Builds a post from raw values, which are keyed by the names of the post's fields."""
     text, deleted = values.get("text"), "deleted" in values and read_boolean(values["deleted"])
     if deleted:
         text = ""

@@ -24,7 +24,7 @@ class TopicMapping(Struct, frozen=True):
 
     value_format: Literal["json", "text", "debezium"] = "json"
     paths: Mapping[str, str] = {}
-    """An expression for each field that is not where the post format has it."""
+    """An expression for each field that is not in its default place."""
     filter: str | None = None
     deleted_when: str | None = None
 
@@ -42,7 +42,10 @@ Getter = Callable[[Parsed], Any]
 
 
 def compile_field(field: str, expression: str) -> Getter:
-    """`a|b` takes the first that is there; `a+b` joins. Raises ValueError if it is malformed."""
+    """Compiles a field's expression, or raises ValueError if it is malformed.
+
+    `a|b` takes the first value that is present, and `a+b` joins values.
+    """
     join = _join_texts if field == "text" else _join_ids
     parts = [
         _first([_compile_path(path) for path in _split(part, "|")])
@@ -54,7 +57,10 @@ def compile_field(field: str, expression: str) -> Getter:
 
 
 def compile_filter(expression: str) -> Callable[[Parsed], bool]:
-    """`a=x,y`, `a!=x` or a bare path that must be set; `;` joins several that all must hold."""
+    """Compiles conditions that are joined with `;`, and that must all hold.
+
+    A condition is `a=x,y`, `a!=x`, or a bare path whose value must be set.
+    """
     conditions = [_compile_condition(condition) for condition in _split(expression, ";")]
     return lambda parsed: all(holds(parsed) for holds in conditions)
 
@@ -126,7 +132,7 @@ def _join_texts(values: list[Any]) -> Any:
 
 
 def _join_ids(values: list[Any]) -> str | None:
-    """Escapes the separator, so that different parts never give the same id."""
+    """Joins id parts with `:`, escaping it so that different parts never give the same id."""
     parts = [part for part in map(read_id, values) if part is not None]
     if len(parts) < len(values):
         return None

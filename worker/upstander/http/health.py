@@ -14,7 +14,7 @@ _PROBE_TIMEOUT_S = 3
 
 
 class Service(Protocol):
-    """What the health checks ask. None means that all is well."""
+    """What the health checks need from the worker. A `why_*` method returns None if all is well."""
 
     def why_stuck(self) -> str | None: ...
     async def why_not_ready(self) -> str | None: ...

@@ -2,11 +2,11 @@
 
 This is the only module that uses aiokafka's private names, hence the narrow version bound in
 pyproject.toml. aiokafka still runs the group, schedules fetches and keeps positions. Its own
-reading of a response does not keep this product's promises:
+parsing of a response has these problems:
 
 - It decompresses a batch whole, so one batch can take gigabytes.
 - It stops at an empty control batch, and at a header name that is not UTF-8.
-- It steps over expired records, and over a record that a broker cuts short, without a word.
+- It silently skips expired records, and a record that a broker truncates.
 - It wraps each record in an object that costs more than parsing the post inside it.
 """
 
@@ -34,12 +34,12 @@ _FAILING_FOR_S = 10
 
 
 class Gap(NamedTuple):
-    """A partition no longer has the offset at which it was to be read."""
+    """An offset that the consumer asked for, but that its partition no longer has."""
 
     partition: TopicPartition
     offset: int
     oldest_offset: int
-    """Reading goes on from here. If it is the lower of the two, the partition has shrunk."""
+    """Where reading continues. If it is below `offset`, the partition has shrunk."""
 
 
 def _log_gap(gap: Gap) -> None:
@@ -47,7 +47,10 @@ def _log_gap(gap: Gap) -> None:
 
 
 class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
-    """Read it with `take`, and subscribe or assign only once it has started."""
+    """A Kafka consumer that returns records in chunks, from `take`.
+
+    Start it before you subscribe or assign.
+    """
 
     def __init__(
         self,
@@ -90,7 +93,10 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
         return next((chunks[0] for chunks in found.values()), None)
 
     async def describe(self, topics: Iterable[str]) -> Cluster:
-        """Asks the group's coordinator, whose connection no fetch holds up."""
+        """Returns the topics' metadata.
+
+        It asks the group's coordinator, because no fetch blocks that connection.
+        """
         node, request = self._coordinator.coordinator_id, MetadataRequest(topics)
         if node is None:
             raise errors.GroupCoordinatorNotAvailableError
@@ -103,7 +109,7 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
         return {tp: each.offset for tp, each in assignment.all_consumed_offsets().items()}
 
     def fetch_problem(self) -> str | None:
-        """Says why one of its partitions cannot be fetched, if that is so."""
+        """Returns why one of its partitions cannot be fetched, or None if all can."""
         for partition in self.assignment():
             name = f"{partition.topic}:{partition.partition}"
             if self._client.cluster.leader_for_partition(partition) in (None, -1):
@@ -115,7 +121,7 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
 
 
 class _Fetcher(Fetcher):  # type: ignore[misc]
-    """Each "record" that it gives aiokafka is a whole Chunk."""
+    """A fetcher that gives aiokafka a whole Chunk where aiokafka expects one record."""
 
     def __init__(self, client: Any, subscription: Any, record_bytes: int, **options: Any) -> None:
         super().__init__(client, subscription, **options)
@@ -191,7 +197,7 @@ class _Fetcher(Fetcher):  # type: ignore[misc]
 
 @dataclass
 class _Chunks:
-    """Stands in for aiokafka's PartitionRecords."""
+    """A replacement for aiokafka's PartitionRecords."""
 
     reader: PartitionReader
     fetcher: _Fetcher

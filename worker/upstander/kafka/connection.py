@@ -39,7 +39,7 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def kafka_errors(doing: str) -> Iterator[None]:
-    """Turns the client's errors into ours."""
+    """Turns aiokafka's errors into OutageError or AccessError."""
     try:
         yield
     except _REFUSALS as error:
@@ -83,7 +83,7 @@ async def _connect(settings: KafkaSettings, host: str, port: int) -> AIOKafkaCon
 
 
 def _security(settings: KafkaSettings) -> dict[str, Any]:
-    # PLAIN sends the password as it is, so it goes without TLS only when that is asked for.
+    # PLAIN sends the password as it is, so TLS is on unless the user turns it off.
     implied = settings.tls_ca_file or settings.tls_cert_file or settings.sasl_mechanism == "PLAIN"
     tls = bool(implied) if settings.tls is None else settings.tls
     transport = "SSL" if tls else "PLAINTEXT"
@@ -102,7 +102,7 @@ def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=settings.tls_ca_file)
         if settings.tls_cert_file:
-            # With no password given, OpenSSL would wait at a prompt for an encrypted key's.
+            # With no password given, OpenSSL would prompt for one if the key is encrypted.
             context.load_cert_chain(settings.tls_cert_file, settings.tls_key_file, password="")
     except ssl.SSLError as error:
         raise UpstanderError(

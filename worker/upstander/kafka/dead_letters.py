@@ -14,6 +14,8 @@ _FIRST_FAILED = "upstander-first-failed"  # Without the prefix, so a new letter 
 
 
 class Original(NamedTuple):
+    """The record that a dead letter was made from."""
+
     record: Record
     is_omitted: bool
     """Whether the letter holds only the record's position."""
@@ -34,7 +36,7 @@ async def publish(producer: Producer, topic: str, faults: Sequence[tuple[Record,
 
 
 def original_of(letter: Record) -> Original | None:
-    """Returns the record as it first came, or None if Upstander did not write this letter."""
+    """Returns a letter's original record, or None if Upstander did not write this letter."""
     facts = {name.removeprefix(_PREFIX): value or b"" for name, value in _ours(letter.headers)}
     record = copy.copy(letter)
     record.headers = _theirs(dated_headers(letter))
@@ -48,7 +50,7 @@ def original_of(letter: Record) -> Original | None:
 
 
 def dated_headers(letter: Record) -> Headers:
-    """Returns its headers with the time of its first failure, by which its copies expire."""
+    """Returns the letter's headers, plus the time of its first failure, which sets its expiry."""
     if _FIRST_FAILED in dict(letter.headers):
         return letter.headers
     return [*letter.headers, (_FIRST_FAILED, str(letter.timestamp).encode())]

@@ -37,7 +37,10 @@ class PublishedIncident(NamedTuple):
 
 
 def read_message(record: Record, settings: KafkaSettings) -> Alert | None:
-    """Returns None for the empty record that only closes a log segment; see state/retention.py."""
+    """Parses a record of the flags or the incidents topic.
+
+    Returns None for the empty record that only closes a log segment; see state/retention.py.
+    """
     kind: EventKind = "post" if record.topic == settings.flags_topic else "incident"
     with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         if record.value is not None:

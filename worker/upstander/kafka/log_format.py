@@ -32,7 +32,7 @@ _CURRENT_VERSION = 2
 _CODEC_BITS, _LOG_APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
 
 _SMALL_BATCH_BYTES = 2 * 2**20
-_SMALL_RECORD_BYTES = 16 * 2**10  # A larger one could be made of headers, which swell in memory.
+_SMALL_RECORD_BYTES = 16 * 2**10  # A larger one could be made of headers, which take more memory.
 _HEADER_COST_BYTES = 100  # What a header takes in memory, however short it is.
 _SKIP_BYTES = 2**20
 
@@ -116,7 +116,7 @@ def has_whole_batch(data: bytes) -> bool:
 
 
 def _batches(data: bytes) -> Iterator[bytes]:
-    """A broker may cut the last batch short. It is left for the next fetch."""
+    """Yields each complete batch. A truncated last batch is left for the next fetch."""
     start = 0
     while start + _PREFIX.size <= len(data):
         end = start + _BYTES_BEFORE_LENGTH_ENDS + _PREFIX.unpack_from(data, start)[1]

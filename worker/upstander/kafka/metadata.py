@@ -1,4 +1,4 @@
-"""A Metadata request that gives topic ids, which aiokafka's own request is too old to do.
+"""A Metadata request that returns topic ids. The version that aiokafka sends has none.
 
 A topic gets a new id when it is deleted and created again, and nothing else shows that reliably.
 """
@@ -27,12 +27,14 @@ _TOPIC_ID = ("id_high", Int64), ("id_low", Int64)
 
 
 class Cluster(NamedTuple):
+    """The metadata of a Kafka cluster and of some of its topics."""
+
     id: str | None
     brokers: list[str]
     partitions: dict[str, int]
     """The number of partitions of each topic that was asked about and exists."""
     topic_ids: dict[str, str]
-    """The ids of those topics. Before Kafka 2.8 there are none, and the name stands in."""
+    """The ids of those topics. Before Kafka 2.8 there are none, so the name is used."""
 
 
 class _ResponseV10(Response):  # type: ignore[misc]
@@ -71,7 +73,7 @@ class _RequestV10(RequestStruct):  # type: ignore[misc]
 
 
 class MetadataRequest(Request[MetadataRequest_v4 | _RequestV10]):  # type: ignore[misc]
-    """It never creates a topic, even on a broker that creates them on first use."""
+    """A request for metadata. It never creates a topic, even if the broker auto-creates them."""
 
     API_KEY = 3
 
@@ -85,7 +87,7 @@ class MetadataRequest(Request[MetadataRequest_v4 | _RequestV10]):  # type: ignor
 
 
 def read_metadata(response: Any) -> Cluster:
-    """Raises AccessError if we may not use one of the topics."""
+    """Parses a Metadata response. Raises AccessError if we may not use one of the topics."""
     answer = response.to_object()
     addresses = [(broker["host"], broker["port"]) for broker in answer["brokers"]]
     brokers = [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in addresses]

@@ -13,7 +13,7 @@ _CHUNK_BYTES = 256 * 2**10
 class PartitionReader:
     def __init__(self, topic: str, partition: int, offset: int, parts: Iterator[Part]) -> None:
         self.next_offset = offset
-        """The offset after all that has been handed out or passed over."""
+        """The offset after all that has been returned or skipped."""
         self._topic, self._partition = topic, partition
         self._parts = parts
         self._left_over: Part | None = None

@@ -20,6 +20,8 @@ _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 
 
 class Message(Struct, frozen=True, gc=False):
+    """A record to publish."""
+
     topic: str
     key: bytes | None
     value: bytes | None
@@ -29,7 +31,10 @@ class Message(Struct, frozen=True, gc=False):
 
 
 class Producer:
-    """Keeps the order of messages that share a key. On an error, any of them may have arrived."""
+    """Publishes messages, and keeps the order of those that share a key.
+
+    After an error, any of the messages may have reached Kafka.
+    """
 
     def __init__(self, client: AIOKafkaProducer) -> None:
         self._client = client
@@ -40,7 +45,7 @@ class Producer:
             raise OutageError(f"Kafka: max.message.bytes of {refused[0].topic} is too small")
 
     async def offer(self, messages: Sequence[Message]) -> list[Message]:
-        """Publishes all but those that are too large for their topic, and returns those."""
+        """Publishes the messages, and returns those that were too large for their topic."""
         by_topic = defaultdict(list)
         for message in messages:
             by_topic[message.topic].append(message)

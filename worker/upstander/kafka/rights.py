@@ -1,6 +1,6 @@
-"""Asks a broker what we may do, without doing it.
+"""Checks our access rights on a broker, without reading or writing anything.
 
-A broker checks rights before anything else, so a request about a partition or a group member that
+A broker checks rights before anything else. So a request about a partition or a group member that
 cannot exist is answered either "not authorized" or "unknown", and changes nothing.
 """
 
@@ -50,7 +50,7 @@ async def may_read(settings: KafkaSettings, topic: str) -> bool:
 
 
 async def require_coordinator(settings: KafkaSettings, group: str) -> None:
-    """Raises if no broker coordinates the group. aiokafka would wait for one without a word."""
+    """Raises if no broker coordinates the group. aiokafka would silently wait for one."""
     async with connection(settings) as broker:
         for _ in range(_COORDINATOR_TRIES):  # A new cluster takes a moment to create its topic.
             with kafka_errors(f"find the coordinator of the group {group}"):

@@ -14,10 +14,12 @@ _SIGNATURE_RANGE_MS = 97
 _LONGEST_COMPACTION_LAG_MS = 3 * DAY_MS
 
 ESSENTIAL = ("cleanup.policy", "retention.ms")
-"""A cluster's policy may forbid the other settings, and the topic is then created without them."""
+"""The settings that a topic must have. If a cluster refuses the others, they are left out."""
 
 
 class TopicConfig(NamedTuple):
+    """A topic's settings, as the broker reports them."""
+
     values: Mapping[str, str]
     """Every setting, or none if we have no right to see them."""
     overrides: Mapping[str, str]
@@ -60,8 +62,8 @@ def events_config(retention_ms: int) -> dict[str, str]:
         "segment.ms": str(period_ms),  # Kafka compacts only segments that it has closed.
         "min.compaction.lag.ms": str(period_ms),  # A consumer that far behind sees every event.
         "max.compaction.lag.ms": str(2 * period_ms),
-        # Kafka does not record who created a topic, so these odd milliseconds are our signature.
-        # They no longer fit once an operator changes the retention.
+        # Kafka does not record who created a topic, so we add a few milliseconds as a signature.
+        # They depend on the retention, so they stop matching if an operator changes it.
         "delete.retention.ms": str(period_ms + 1 + retention_ms % _SIGNATURE_RANGE_MS),
     }
 
@@ -76,8 +78,9 @@ def matches_first_release(
 ) -> bool:
     """Whether a flags or incidents topic is exactly as release 0.1.0 created it.
 
-    That release's manual gave these settings, so an operator may have copied them. It did not give
-    those of the dead-letter topic, which the worker created at the same time.
+    That release's manual listed these settings, so an operator may have copied them. The
+    dead-letter topic is therefore checked too: the worker created it at the same time, and its
+    settings were not in the manual.
     """
     return dead_letters.overrides.get("max.message.bytes") == str(
         32 * 2**20

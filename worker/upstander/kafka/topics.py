@@ -47,7 +47,7 @@ async def ensure_topics(
     for name in topics:
         if name not in cluster.partitions:
             await create_topic(settings, cluster, name, retention_ms)
-            # A mistyped posts topic would otherwise look like a quiet day.
+            # A mistyped posts topic would otherwise look like a topic with no traffic.
             report = log.warning if name in settings.posts_topics else log.info
             report("created a topic that was missing", topic=name)
     for _ in range(50):
@@ -61,7 +61,7 @@ async def ensure_topics(
 async def create_topic(
     settings: KafkaSettings, cluster: Cluster, name: str, retention_ms: int, only_try: bool = False
 ) -> None:
-    """Creates a topic. It does without the optional settings that the cluster refuses."""
+    """Creates a topic, leaving out any optional settings that the cluster refuses."""
     partitions = 1 if name == settings.erasures_topic else settings.partitions
     replicas = min(_REPLICAS, len(cluster.brokers))
     config = config_for(settings, name, retention_ms)

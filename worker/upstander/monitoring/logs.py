@@ -34,5 +34,5 @@ def configure_logging(style: LogFormat, level: int) -> None:
         structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared)
     )
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
-    # In an outage it logs ten times a second. We log each retry, with its cause.
+    # In an outage aiokafka logs ten times a second. We log each retry ourselves, with its cause.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

@@ -1,4 +1,4 @@
-"""Every Prometheus metric. Importing this module registers them, so the client never does."""
+"""Every Prometheus metric. Importing this module registers them, so the client never imports it."""
 
 import contextlib
 import time
@@ -15,7 +15,7 @@ from upstander.types import FaultReason, SkipReason
 
 
 def _counter(name: str, meaning: str, label: str, values: Iterable[str]) -> Counter:
-    """Each series starts at zero, or Prometheus would miss its first rise."""
+    """Returns a counter with each label at zero, so that Prometheus sees its first increase."""
     counter = Counter(name, meaning, [label])
     for value in values:
         counter.labels(value)
@@ -23,7 +23,10 @@ def _counter(name: str, meaning: str, label: str, values: Iterable[str]) -> Coun
 
 
 class _ScoreHistogram(Collector):
-    """Takes a whole batch at once. `Histogram.observe` would cost as much as reading the post."""
+    """A histogram that takes a whole batch of scores at once.
+
+    Calling `Histogram.observe` for each post would cost as much as reading the post.
+    """
 
     _BOUNDS = np.arange(1, 11) / 10
 

@@ -43,11 +43,11 @@ class Erasure(Struct, frozen=True):
 
     schema: Literal[1]
     until_ms: int
-    """When it was made. What was written up to then is erased."""
+    """When the erasure was made. What was written up to then is erased."""
     revision: int = 0
     """For a post: its latest revision, which stays erased whenever it is sent."""
     latest_timestamp_ms: int = 0
-    """For a post: it is after `until_ms` if the producer's clock is fast."""
+    """For a post: its latest timestamp. A fast producer clock can put it after `until_ms`."""
     end_offsets: dict[str, list[int]] = {}
     """By topic id, where each partition ended. All records before that are covered."""
 

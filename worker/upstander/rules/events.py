@@ -17,6 +17,8 @@ _MENTION = re.compile(r"(?<![\w@/])@(\w(?:[\w.-]{0,98}\w)?(?:@\w[\w.-]{0,98}\w)?
 
 
 class EventBuilder(Struct, frozen=True):
+    """Builds the flags topic's events from scored posts."""
+
     model: str
     include_text: bool = False
     targets_from_mentions: bool = False
@@ -29,7 +31,7 @@ class EventBuilder(Struct, frozen=True):
         previous: Event | None = None,
         earlier_flags: tuple[EarlierFlag, ...] = (),
     ) -> Event:
-        """Builds a record's event. What an edit or a delete leaves out is kept from before."""
+        """Builds a record's event. Fields that an edit or a delete omits keep their old values."""
         post, verdict, source = scored.post, scored.verdict, scored.source
         is_retraction = verdict.action == "allow"
         action = "retract" if verdict.action == "allow" else verdict.action
@@ -72,7 +74,7 @@ def digest(*parts: object) -> str:
 
 
 def retraction_of(event: Event, version: Version) -> Event:
-    """Withdraws an event because of a later record, whose own verdict was not kept."""
+    """Returns an event's retraction, caused by a later record whose verdict was not stored."""
     return replace(
         event,
         event_id=digest(event.post_id, *astuple(version.source), "retract", event.model),

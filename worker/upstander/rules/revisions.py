@@ -21,19 +21,22 @@ class ScoredPost(Struct, frozen=True, gc=False):
     verdict: Verdict
     source: Source
     timestamp_ms: int
-    """The Kafka record's timestamp, or the present if that is not a plausible time."""
+    """The Kafka record's timestamp, or the current time if the timestamp is not plausible."""
     has_timestamp: bool = True
-    """False if `timestamp_ms` is the present."""
+    """False if `timestamp_ms` is the current time, and not the record's own."""
     topic_id: str = ""
 
     def is_record(self, source: Source, timestamp_ms: int) -> bool:
-        """Whether this is that very record. A topic that is created again reuses its offsets."""
+        """Whether this is the record with that position and timestamp.
+
+        The timestamp matters because a topic that is created again reuses its offsets.
+        """
         same_time = timestamp_ms == self.timestamp_ms or not self.has_timestamp
         return source == self.source and same_time
 
 
 class Version(Struct, frozen=True, array_like=True, gc=False):
-    """What places a record among the other records of its post."""
+    """The values that order a record among the other records of its post."""
 
     revision: int
     deleted: bool
@@ -90,9 +93,9 @@ def next_version(known: PostState | None, scored: ScoredPost) -> Version | None:
 
 
 def is_older(version: Version, than: Version) -> bool:
-    """Orders two records of a post, for the worker and for readers of its events alike.
+    """Whether one record of a post is older than another. The worker and the client both use it.
 
-    A delete outranks whatever came before it. Otherwise the revision decides, then the position.
+    A delete overrides whatever came before it. Otherwise the revision decides, then the position.
     """
     if version.deleted != than.deleted:
         delete, post = (version, than) if version.deleted else (than, version)
@@ -118,7 +121,7 @@ def is_unordered_edit(known: PostState, scored: ScoredPost) -> bool:
 
 
 def with_unique_id(scored: ScoredPost, known: PostState | None) -> ScoredPost:
-    """Renames a post without an id if its position was another post's in a deleted topic."""
+    """Adds the timestamp to a generated id, if a post in a deleted topic had the same id."""
     if scored.post.id is not None or known is None or known.version.source != scored.source:
         return scored
     if scored.is_record(known.version.source, known.version.timestamp_ms):
@@ -134,7 +137,7 @@ def written_ms(scored: ScoredPost) -> int:
 
 
 def _is_edit(post: Post) -> bool:
-    """Where the revision is a time, a post that was never edited has the time of its creation."""
+    """Whether the post was edited. A revision that is just its creation time is not an edit."""
     if (post.revision or 0) <= FIRST_REVISION:
         return False
     edited_ms = _edited_ms(post)
@@ -148,7 +151,10 @@ def _edited_ms(post: Post) -> int | None:
 
 
 def _comes_before(one: Version, other: Version) -> bool:
-    """Offsets decide, but they mean nothing across partitions or in a topic created again."""
+    """Whether `one` was written before `other`.
+
+    Offsets decide. Timestamps decide across partitions, and in a topic that was created again.
+    """
     if not _same_partition(one, other):
         return one.timestamp_ms < other.timestamp_ms
     is_much_later = one.timestamp_ms > other.timestamp_ms + _CLOCK_SKEW_MS

@@ -1,1 +1,1 @@
-"""A setting is a flag, an UPSTANDER_* variable or a key in a TOML file, in that order."""
+"""Settings come from flags, UPSTANDER_* variables and a TOML file, in that order of priority."""

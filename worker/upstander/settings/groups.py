@@ -57,7 +57,7 @@ class ModelSettings(Group):
     doubt_from: float = Field(0.2, ge=0, lt=1)
     """The lowest score that gets a second opinion."""
     doubt_below: float = Field(0.9, gt=0, le=1)
-    """The score from which a post needs no second opinion."""
+    """A post with this score or more gets no second opinion."""
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:
@@ -95,7 +95,7 @@ class KafkaSettings(Group):
     partitions: int = Field(6, ge=1)
     """Partitions of a topic that Upstander creates."""
     fetch_wait_ms: int = Field(500, ge=1, le=10_000)
-    """How long a broker may hold a fetch while it has nothing. Kafka answers as soon as it has."""
+    """How long a broker may wait to answer a fetch when it has no new records."""
     tls: bool | None = None
     """Use TLS. By default it is on with a tls_* file or with SASL PLAIN, and otherwise off."""
     tls_ca_file: FilePath | None = None
@@ -188,11 +188,11 @@ class MappingSettings(Group):
     revision_field: FieldPath | None = None
     """Where the revision number or the time of the edit is. By default, `revision`."""
     deleted_field: FieldPath | None = None
-    """Where the true or false that marks a delete is. By default, `deleted`."""
+    """Where the boolean that marks a delete is. By default, `deleted`."""
     deleted_when: Condition | None = None
     """A condition that marks a delete: `type=comment.deleted`, or `deleted_at` for not null."""
     filter: Condition | None = None
-    """A condition that a post meets: `type=comment,reply`. Other records are skipped."""
+    """A condition that posts must meet: `type=comment,reply`. Other records are skipped."""
     max_record_bytes: int = Field(4 * 2**20, ge=1)
     """A larger value becomes a dead letter."""
 
@@ -201,22 +201,22 @@ class IncidentSettings(Group):
     repeat_posts: int = Field(3, ge=2, le=100)
     """Flagged posts from one author at one target that make repeat_harassment."""
     repeat_window_hours: float = Field(24, gt=0, le=8760)
-    """The time that those posts fall within."""
+    """The time window for repeat_posts."""
     pile_on_authors: int = Field(5, ge=2, le=100)
     """Different authors of flagged posts at one target that make a pile_on."""
     pile_on_window_hours: float = Field(1, gt=0, le=8760)
-    """The time that their posts fall within."""
+    """The time window for pile_on_authors."""
     targets_from_mentions: bool = False
     """Also count a post against the first 10 names that it @mentions, in lower case."""
     incident_update_ms: int = Field(5000, ge=0)
-    """The wait before a grown incident's first update. It doubles with each, up to 64 times."""
+    """The delay before an incident's growth is published. It doubles each time, up to 64-fold."""
 
 
 class WorkerSettings(Group):
     group: str = Field("upstander", min_length=1)
     """The consumer group. Replicas that share it share the work."""
     max_batch_size: int = Field(MAX_BATCH_TEXTS, ge=1)
-    """The most records in a batch. A slow model gets the texts that it scores in 2 seconds."""
+    """The most records in a batch. A slow model gets only what it can score in 2 seconds."""
     max_wait_ms: float = Field(5, ge=0, le=10_000)
     """A batch that is not full closes this long after the one before it."""
     include_text: bool = False
@@ -224,9 +224,9 @@ class WorkerSettings(Group):
     session_timeout_ms: int = Field(30_000, ge=1000)
     """A silent replica loses its partitions after this long."""
     max_stall_ms: int = Field(300_000, ge=1000)
-    """A replica held up on one batch hands its partitions to the others after this long."""
+    """A replica that is blocked on one batch gives up its partitions after this long."""
     stuck_after_ms: int = Field(120_000, ge=1000)
-    """/livez fails once the agent has neither progressed nor met an outage for this long."""
+    """/livez fails after this long with no progress, unless an outage is the cause."""
     shutdown_grace_ms: int = Field(20_000, ge=0)
     """How long a stopping replica may take to finish its batch and commit."""
     http_port: int | None = Field(None, ge=1, le=65535)

@@ -19,7 +19,7 @@ _NAMES = {name for group in GROUPS.values() for name in group.model_fields}
 
 
 def load(group: type[G], flags: Mapping[str, Any], config: Path | None) -> G:
-    """Flags outrank variables, which outrank the file."""
+    """Loads a group of settings. Flags override variables, which override the file."""
     _refuse_mistyped_variables()
     if config is None and (named := os.environ.get(ENV_PREFIX + "CONFIG")):
         config = Path(named)
@@ -55,7 +55,10 @@ def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
 
 
 def _refuse_mistyped_variables() -> None:
-    """Refuses only near misses, since Kubernetes makes up variables with our prefix."""
+    """Raises if a variable looks like a misspelled setting.
+
+    Other unknown variables are allowed, because Kubernetes creates some with our prefix.
+    """
     known = {ENV_PREFIX + name.upper() for name in (*_NAMES, "config")}
     for variable in os.environ.keys() - known:
         name = variable.removeprefix(ENV_PREFIX)

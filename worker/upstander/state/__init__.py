@@ -1,1 +1,1 @@
-"""The state in Redis, and the outbox that keeps Kafka in step with it after any crash."""
+"""The state in Redis, and the outbox that keeps Kafka consistent with it after any crash."""

@@ -61,9 +61,10 @@ async def open_storage(
     group: str | None = None,
     retry: Retry = _once,
 ) -> AsyncIterator[Storage]:
-    """Raises if Kafka or Redis cannot be used now. `retry` governs outages after that.
+    """Connects and yields the storage. Raises if Kafka or Redis cannot be used now.
 
-    Only a worker gives its `group`, and only commands that score posts give `events`.
+    `retry` handles later outages. Only a worker gives its `group`, and only commands that score
+    posts give `events`.
     """
     async with open_database(settings) as database:
         require_usable_server(await database.info())

@@ -22,7 +22,11 @@ class ChangeCounter:
         self.highest = 0
 
     def note(self, count: int, seen_before: int) -> None:
-        """`seen_before` is `highest` from before the request, which others may have overtaken."""
+        """Records a count, and reports a loss if it is below `seen_before`.
+
+        `seen_before` is the value of `highest` from before the request was sent, because concurrent
+        requests may have raised it since.
+        """
         if count < seen_before:
             report_loss()
             self.highest = 0

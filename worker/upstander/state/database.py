@@ -1,4 +1,4 @@
-"""The connection to Redis. Its waits are bounded, and its errors never quote a credential."""
+"""The connection to Redis. Every call has a timeout, and no error quotes a credential."""
 
 import contextlib
 import itertools
@@ -20,7 +20,7 @@ from upstander.state.keys import Keys
 T = TypeVar("T")
 
 _TIMEOUT_S = 5
-# Redis serves no one else during a call, so each call is kept short.
+# A call blocks all other Redis clients, so each call is kept short.
 _KEYS_PER_READ = 4000
 LARGE_VALUES_PER_READ = 250
 """For cases and incidents, which can have tens of kilobytes each."""
@@ -53,7 +53,7 @@ class Database:
     async def read(
         self, names: Sequence[str], prefix: str = "", per_call: int = _KEYS_PER_READ
     ) -> dict[str, str]:
-        """Returns the value of each name that exists as a key after the prefix."""
+        """Reads the key `prefix + name` for each name, and returns the values found, by name."""
         values: dict[str, str] = {}
         for some in in_groups(names, per_call):
             found = await self.call("read", "MGET", *[prefix + name for name in some])
@@ -75,7 +75,7 @@ class Database:
         return list(dict.fromkeys(itertools.chain.from_iterable(found)))
 
     async def scan(self, prefix: str) -> AsyncIterator[tuple[str, str]]:
-        """Yields every name after the prefix, with its value. A name may come twice."""
+        """Yields each key with the prefix, as a name and a value. A name may come twice."""
         cursor = "0"
         while True:
             cursor, keys = await self.call(

@@ -1,7 +1,7 @@
 """Keeps a replica's list of erasures complete.
 
-Each erasure replaces the marker, a random token in Redis. A transaction expects the marker under
-which it was planned, so none can be written without knowing of an erasure before it.
+Each erasure replaces the marker, a random token in Redis. A transaction fails if the marker has
+changed since it was planned. So a replica cannot write until it has read every earlier erasure.
 """
 
 import contextlib
@@ -20,6 +20,8 @@ from upstander.state.database import Database
 
 
 class ErasureLog:
+    """Reads and writes the erasures topic, and holds its content in `erasures`."""
+
     def __init__(self, database: Database, producer: Producer, settings: KafkaSettings) -> None:
         self.erasures = Erasures()
         self.marker: str | None = None
@@ -30,7 +32,7 @@ class ErasureLog:
         self._offsets_by_topic_id: dict[str, dict[int, int]] = {}
 
     async def refresh(self) -> None:
-        """Reads the erasures topic on from where it stopped, if the marker has changed."""
+        """Reads the new records of the erasures topic, if the marker has changed."""
         key = self._database.keys.marker
         while not (marker := await self._database.get(key)):
             await self._database.set(key, uuid.uuid4().hex, "NX")
@@ -39,7 +41,7 @@ class ErasureLog:
             self.marker = marker
 
     async def append(self, erasures: Mapping[Subject, Erasure]) -> None:
-        """Once it returns, no replica writes anything that these erasures cover."""
+        """Publishes erasures. Once it returns, no replica writes anything that they cover."""
         await self.refresh()
         # Compaction keeps only a subject's last message, so that must cover the earlier ones.
         merged = {who.digest: self.erasures.add(who.digest, each) for who, each in erasures.items()}

@@ -1,7 +1,7 @@
 """Lets posts keep their ids when a deployment goes from one posts topic to several, or back.
 
 With several topics, each id starts with its topic's name. So after such a change, a post's edit
-has another id than its flag. Redis remembers the prefixes that each topic has lately had.
+has a different id from its flag. Redis remembers the prefixes that each topic had recently.
 """
 
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ async def earlier_prefixes(database: Database, decoders: Mapping[str, Decoder]) 
 async def with_earlier_ids(
     decoded: DecodedBatch, prefixes: Mapping[str, str], storage: Storage
 ) -> DecodedBatch:
-    """Gives a post its earlier id, if it is stored or was erased under that."""
+    """Gives each post its earlier id, if it is stored or was erased under that id."""
     if not prefixes:
         return decoded
     database, erasures = storage.database, storage.erasure_log.erasures

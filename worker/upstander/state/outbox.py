@@ -1,9 +1,9 @@
-"""Keeps Kafka in step with Redis, wherever a replica dies or freezes.
+"""The outbox, which keeps Kafka consistent with Redis even if a replica dies or freezes.
 
-A transaction goes into Redis together with an entry that names the posts and incidents it concerns.
-Their events are then published, and the entry is taken out, but only if Redis still holds what was
-published. If it does not, another replica has overtaken this one, and its newer event is sent
-again so that it is the last on the topic. Any replica finishes an entry that is left behind.
+Each transaction adds an entry to the pending set, which names the posts and incidents that it
+changed. Their events are then published. The entry is removed only if Redis still holds what was
+published. If it does not, another replica has written a newer event, and that event is published
+again so that it is the last on the topic. Any replica can finish an entry that is left behind.
 """
 
 import functools
@@ -36,6 +36,8 @@ class Retry(Protocol):
 
 
 class Outbox:
+    """Publishes the events of committed transactions, and removes their pending entries."""
+
     def __init__(
         self,
         database: Database,
@@ -71,7 +73,7 @@ class Outbox:
     async def current(self, names: Sequence[Name]) -> tuple[list[OutboxMessage], dict[str, str]]:
         """Returns the latest message that Redis has for each name, and the keys that it read.
 
-        There is none for what has expired or was lost, so Kafka keeps what it has.
+        A name whose keys have expired or were lost gets no message, so Kafka keeps its last event.
         """
         keys = self._database.keys
         wanted = [keys.flag + name for kind, name in names if kind == "post"]

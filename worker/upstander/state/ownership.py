@@ -1,7 +1,7 @@
 """Makes sure that a Redis namespace belongs to one deployment.
 
 Two deployments in one namespace would retract each other's flags. So the first worker records its
-group and its output topics, and whoever comes with others is refused.
+group and its output topics, and a worker or command with different ones is refused.
 """
 
 import msgspec
@@ -15,6 +15,8 @@ from upstander.state.database import Database
 
 
 class Owner(Struct, frozen=True):
+    """The group, output topics and Kafka cluster that identify a deployment."""
+
     group: str | None
     """None for a command that is not a worker. It may run beside any group."""
     flags_topic: str

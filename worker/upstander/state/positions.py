@@ -1,7 +1,7 @@
-"""A copy in Redis of how far the posts topics have been read, and of which topics they were.
+"""A copy in Redis of the group's offsets, and of each topic's id.
 
 Kafka forgets a group's offsets when the group has been empty for a week, or when a topic is
-deleted. Without this copy, nobody would learn that unread posts went with them.
+deleted. Without this copy, the worker could not notice that unread posts were lost in that time.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,8 @@ Partition = tuple[str, int]
 
 
 class Positions:
+    """Saves and loads offsets and topic ids in Redis."""
+
     def __init__(self, database: Database, transactions: Transactions) -> None:
         self._database = database
         self._transactions = transactions
@@ -31,7 +33,7 @@ class Positions:
         }
 
     async def replaced_topics(self, topic_ids: Mapping[str, str]) -> list[str]:
-        """Records each topic's id, and returns the topics that had another until now."""
+        """Records each topic's id, and returns the topics whose id has changed."""
         prefix = self._database.keys.topic_id
         known = await self._database.read(list(topic_ids), prefix)
         replaced = []

@@ -1,4 +1,4 @@
-"""Makes Kafka forget old and erased events in time, which a compacted topic does not do by itself.
+"""Removes old and erased events from Kafka on time. A compacted topic does not do that itself.
 
 Kafka expires whole segments, by their newest record, and compaction merges old segments with new
 ones. So an event can outlive `retention.ms` for ever. We write a tombstone for each expired key.
@@ -33,7 +33,7 @@ class _Scan(Struct):
     """What one pass over a topic finds."""
 
     expired: dict[tuple[int, bytes], int] = {}
-    """By partition and key, the hash of each event that is its key's last and has expired."""
+    """The hash of each key's last event, by partition and key, if that event has expired."""
     last_written_ms: dict[int, int] = {}
     has_keys: set[int] = set()
     """The partitions that hold anything but empty records."""
@@ -59,7 +59,7 @@ def try_interval_ms(retention_ms: int) -> int:
 
 
 async def clean_if_due(storage: Storage) -> None:
-    """Cleans both event topics, unless a replica is at it or has done it within the period."""
+    """Cleans both event topics, unless a replica is doing so or has done so within the period."""
     settings, database = storage.settings, storage.database
     key, period_ms = database.keys.cleaning, topic_configs.cleaning_period_ms(settings.retention_ms)
     if not await database.set(key, "running", "NX", life_ms=try_interval_ms(settings.retention_ms)):
@@ -126,7 +126,11 @@ async def _expire(storage: Storage, kind: EventKind, topic: str, retention_ms: i
 async def _write_tombstones(
     storage: Storage, kind: EventKind, topic: str, expired: Sequence[tuple[tuple[int, bytes], int]]
 ) -> int:
-    """Spares a key with a newer event in Redis, and resends one that gets an event meanwhile."""
+    """Writes a tombstone for each expired key, and returns their number.
+
+    A key with a newer event in Redis is skipped. If a key gets a new event meanwhile, that event is
+    published again after the tombstone.
+    """
     names = [(kind, key.decode(errors="replace")) for (_, key), _ in expired]
     messages, values = await storage.outbox.current(names)
     latest = {each.id.encode(): hash(each.payload.encode()) for each in messages if each.payload}

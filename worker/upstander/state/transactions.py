@@ -15,11 +15,13 @@ _SCRIPT = resources.files(__package__).joinpath("compare_and_set.lua").read_text
 
 
 class Transaction:
+    """Redis writes to make together, and the values that keys must still have for that."""
+
     def __init__(self) -> None:
         self.expected: dict[str, str] = {}
         self.values: dict[str, str] = {}
         self.first_stored_ms: dict[str, int] = {}
-        """For restored keys, when they were first stored. They expire as they would have."""
+        """For restored keys, when they were first stored. Their expiry is counted from then."""
         self.links: list[tuple[str, str, int]] = []
         """Members to add to sorted sets: the set, the member and its time."""
         self.unlinks: list[tuple[str, str]] = []
@@ -35,7 +37,7 @@ class Transaction:
         self.expected[key] = value or ""
 
     def put(self, key: str, value: str | None, first_stored_ms: int | None = None) -> None:
-        """None deletes the key."""
+        """Sets a key, or deletes it if the value is None."""
         self.values[key] = value or ""
         if first_stored_ms:
             self.first_stored_ms[key] = first_stored_ms
@@ -49,7 +51,10 @@ class Transactions:
         self._changes = ChangeCounter()
 
     async def compare_and_set(self, transaction: Transaction) -> list[str]:
-        """Makes all the writes and returns nothing, or makes none and returns the changed keys."""
+        """Runs a transaction, and returns the expected keys that have changed.
+
+        If there are none, all the writes were made. Otherwise, none was.
+        """
         keys, arguments = self._pack(transaction)
         seen_before = self._changes.highest
         count, changed = await self._database.call(
@@ -66,7 +71,7 @@ class Transactions:
         self._changes.note(int(count or 0), seen_before)
 
     async def try_out(self) -> None:
-        """Raises unless every kind of write works. It leaves only the count of changes."""
+        """Tests every kind of write, and raises if one fails. Only the `changes` key remains."""
         key = self._database.keys.check
         write, cleanup = Transaction(), Transaction()
         write.put(key, "1")

@@ -1,4 +1,4 @@
-"""The one way in which state changes: load it, run the transition, and commit the result.
+"""Changes the stored posts and incidents: loads state, runs the transition, and commits.
 
 Replicas share the state, so a commit can conflict with another replica's. The writer then waits a
 random moment, reads its keys again, and plans again only the posts and cases that have changed.
@@ -45,7 +45,7 @@ ABANDONED_AFTER_MS = 5000
 
 _INPUTS_PER_PUBLISH = 1200
 
-# Redis serves no one else during a transaction. These keep each to a few milliseconds.
+# A transaction blocks all other Redis clients. These limits keep each to a few milliseconds.
 _MAX_INPUTS = 400
 _MAX_CASES = 1000
 _MAX_CASE_BYTES = 2**20
@@ -53,7 +53,7 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.004, 0.1
 
 
 class Commit(NamedTuple):
-    """One transaction that Redis has taken, and whose events are still to be published."""
+    """One transaction that Redis has committed, and whose events are still to be published."""
 
     posts: list[PostChange]
     messages: list[OutboxMessage]
@@ -77,7 +77,7 @@ class _TooLargeError(Exception):
 
 
 def split_inputs(inputs: Inputs, size: int = _INPUTS_PER_PUBLISH) -> list[Inputs]:
-    """Splits inputs into groups, each small enough to publish well before it looks abandoned."""
+    """Splits inputs into groups small enough to publish well within ABANDONED_AFTER_MS."""
     return [
         *(Inputs(posts=some) for some in _split(inputs.posts, size)),
         *(Inputs(incidents=some) for some in _split(inputs.incidents, size)),
@@ -87,6 +87,8 @@ def split_inputs(inputs: Inputs, size: int = _INPUTS_PER_PUBLISH) -> list[Inputs
 
 
 class StateWriter:
+    """Applies inputs to the state in Redis, and retries after a conflict."""
+
     def __init__(
         self, database: Database, transactions: Transactions, erasures: ErasureLog, rules: Rules
     ) -> None:

@@ -25,9 +25,9 @@ class Batcher:
     async def fill(
         self, consumer: Consumer, batch: RecordBatch, may_take: Callable[[], bool]
     ) -> None:
-        """Adds what is here already, and what comes before the deadline, while there is room.
+        """Adds records to the batch until it is full or its deadline has passed.
 
-        The deadline counts from the batch before, so a post after a quiet spell does not wait.
+        The deadline counts from the previous batch, so a post after a quiet period does not wait.
         `may_take` is false during a rebalance, because `take` and the rebalance would deadlock.
         """
         while len(batch) < self._max_records and batch.size_bytes < _MAX_BATCH_BYTES and may_take():

@@ -1,4 +1,4 @@
-"""What a replica does in the background, beside its batches."""
+"""The background jobs that a replica runs on timers."""
 
 import asyncio
 import functools
@@ -73,7 +73,7 @@ async def _repeat(interval_s: float, chore: Callable[[], Awaitable[object]]) -> 
         except AccessError as error:
             log.error("a background job was refused", cause=str(error))
         except OutageError:
-            pass  # The batches meet the same outage, and report it.
+            pass  # The batches fail in the same outage, and report it.
         await asyncio.sleep(interval_s)
 
 
@@ -98,11 +98,15 @@ async def _finish_pending(storage: Storage, writing: asyncio.Lock) -> None:
 
 
 async def _watch_redis(storage: Storage, evictions: EvictionCounter) -> None:
-    """Stops the replica if `upstander claim` has given its namespace to another group."""
+    """Checks for evictions, checks who owns the namespace, and renews long-lived keys.
+
+    It raises, which stops the replica, if `upstander claim` has given the namespace to another
+    deployment.
+    """
     database = storage.database
     evictions.note(await database.info())
     await ownership.claim_if_free(database, storage.owner)
-    # These expire like every key, and an idle month must not look like a loss.
+    # These expire like every key, so renew them, or an idle month would look like data loss.
     keys = database.keys
     topic_ids = [keys.topic_id + topic for topic in storage.settings.all_topics]
     for key in (keys.owner, keys.marker, keys.changes, *topic_ids):

@@ -1,7 +1,7 @@
 """A replica's membership of the consumer group: fetching batches, and committing them.
 
-One batch is out at a time, and offsets are committed only between batches. So whatever has been
-fetched has been finished whenever a commit is made, and no offset needs tracking.
+One batch is processed at a time, and offsets are committed only between batches. So at each commit
+every fetched record is finished, and single offsets need no tracking.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ from upstander.stream.offsets import Offsets, report_gap
 from upstander.stream.retrying import Retrier
 
 Handler = Callable[[RecordBatch], Awaitable[int]]
-"""Returns once a batch is safe, with the number of records that it took from the batch's start."""
+"""Processes a batch, and returns how many records from the batch's start it has finished."""
 
 _COMMIT_INTERVAL_S = 1
 _COMMIT_TIMEOUT_S = 5
@@ -33,12 +33,17 @@ _REBALANCE_TIMEOUT_S = _HANDOVER_TIMEOUT_S + _COMMIT_TIMEOUT_S
 
 
 def loaded_record_bytes(settings: Settings) -> int:
-    """Returns the size above which a record is neither a post nor fit to copy to a dead letter."""
+    """Returns the size of the largest record to load.
+
+    A larger one is too large both for a post and for a dead letter.
+    """
     largest = max(decoder.max_record_bytes for decoder in settings.decoders().values())
     return max(2 * largest, DEAD_LETTER_BYTES)
 
 
 class ConsumerLoop(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Fetches batches as a member of the group, hands them to a handler, and commits offsets."""
+
     def __init__(self, settings: Settings, offsets: Offsets, retrier: Retrier) -> None:
         self.has_joined = asyncio.Event()
         self.in_hand = RecordBatch()
@@ -64,12 +69,12 @@ class ConsumerLoop(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._retrier(lambda: self._consume(handle))
 
     async def finish(self) -> None:
-        """Lets the batch in hand end, commits, and fetches no more."""
+        """Waits for the current batch to finish, commits, and stops fetching."""
         self._is_leaving = True
         await (self._has_finished if self.has_joined.is_set() else self._between_batches).wait()
 
     def problem(self) -> str | None:
-        """Says why it cannot get records, if it cannot. A short rebalance is no problem."""
+        """Returns why it cannot get records, or None. A short rebalance does not count."""
         if self.has_joined.is_set():
             return self._consumer.fetch_problem()
         is_rebalancing = time.monotonic() < self._rebalance_ends_by
@@ -86,7 +91,11 @@ class ConsumerLoop(ConsumerRebalanceListener):  # type: ignore[misc]
             return sum(unread) + len(self.in_hand)
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        """A batch that an outage holds up is left to finish late. The next owner repeats it."""
+        """Waits for the current batch, and commits.
+
+        If an outage blocks the batch, it stops waiting. The batch then finishes later, and the
+        partitions' next owner repeats it.
+        """
         if not self.has_joined.is_set():
             return
         self.has_joined.clear()
@@ -159,7 +168,10 @@ class ConsumerLoop(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._consumer.seek(partition, chunk.records[0].offset)
 
     async def _commit_or_report(self) -> None:
-        """A failure costs only repeats, and the next commit makes up for it."""
+        """Commits, and reports a failure without raising.
+
+        A failed commit can only cause repeats, and the next commit covers the same offsets.
+        """
         try:
             await self._commit()
         except OutageError as error:

@@ -1,6 +1,6 @@
 """A Faust transport in which one event is one whole batch of records.
 
-Faust's own transport cannot keep this product's promises:
+Faust's own transport has these problems:
 
 - It schedules several asyncio steps for every record, which costs far more than reading it.
 - `Stream.take` acknowledges records even when the agent raises, and hangs on one it cannot decode.
@@ -28,7 +28,11 @@ from upstander.stream.consumer_loop import ConsumerLoop
 
 
 class BatchEvent:
-    """The agent calls `done` once every write has been acknowledged. Only then is it committed."""
+    """A batch as a Faust event.
+
+    The agent calls `done` once every write has been acknowledged, and only then are the offsets
+    committed.
+    """
 
     def __init__(self, records: RecordBatch) -> None:
         self.records = records
@@ -41,7 +45,7 @@ class BatchEvent:
 
 
 class BatchApp(faust.App):
-    """Its one topic, `batches`, carries a `BatchEvent` from any of the assigned partitions."""
+    """A Faust app with one topic, `batches`, which carries a `BatchEvent` for each batch."""
 
     def __init__(self, name: str, consumer_loop: ConsumerLoop, topic: str) -> None:
         super().__init__(
@@ -62,7 +66,10 @@ class BatchApp(faust.App):
 
     @contextlib.contextmanager
     def failing_on_error(self) -> Iterator[None]:
-        """Faust would restart what raised, and hide a bug in an endless loop."""
+        """Passes an error to `failure`, which stops the worker.
+
+        Otherwise Faust would restart the code that raised, and hide a bug in an endless loop.
+        """
         try:
             yield
         except Exception as error:
@@ -73,7 +80,7 @@ class BatchApp(faust.App):
         return _Transport(self.conf.broker_consumer, self)
 
     def _create_directories(self) -> None:
-        """Creates none. They are for tables, and a container's file system may be read-only."""
+        """Does nothing. Only tables need them, and the file system may be read-only."""
 
 
 class _Unchanged(faust.Schema[Any, Any]):
@@ -88,7 +95,7 @@ class _Consumer(driver.Consumer):
     app: BatchApp
 
     def _new_consumer_thread(self) -> Any:
-        """The consumer loop runs on the main event loop, which scoring leaves free."""
+        """Returns an idle service, because the consumer loop runs on the main event loop."""
         return mode.Service(loop=self.loop, beacon=self.beacon)
 
     async def subscribe(self, topics: Iterable[str]) -> None:
@@ -111,17 +118,17 @@ class _Consumer(driver.Consumer):
         return int(await batch.taken)
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
-        """The consumer loop commits."""
+        """Does nothing, because the consumer loop commits."""
         return False
 
     async def perform_seek(self) -> None:
-        """aiokafka starts each assignment at its committed offset."""
+        """Does nothing, because aiokafka starts each assignment at its committed offset."""
 
     def verify_event_path(self, now: float, tp: TP) -> None:
-        """Faust's check for stalls assumes one event a record."""
+        """Does nothing, because Faust's check for stalls assumes one event for each record."""
 
     def close(self) -> None:
-        """The consumer loop closes its consumer when it is cancelled."""
+        """Does nothing, because the consumer loop closes its consumer when it is cancelled."""
 
 
 class _Transport(driver.Transport):

@@ -1,4 +1,4 @@
-"""Commits a replica's offsets, and reports any posts that Kafka dropped before they were read."""
+"""Detects posts that Kafka dropped before they were read, and posts topics that were replaced."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,8 @@ from upstander.state.positions import Partition, Positions
 
 
 class Offsets:
+    """Checks a replica's offsets before each commit, and copies them to Redis after it."""
+
     def __init__(self, positions: Positions, topic_ids: dict[str, str]) -> None:
         self.topic_ids = topic_ids
         """The id of each posts topic. The consumer's positions are positions in those topics."""
@@ -35,7 +37,7 @@ class Offsets:
             self._saved = by_id
 
     async def _restart_replaced_topics(self, consumer: Consumer) -> None:
-        """A topic that was deleted and created again is read from its start."""
+        """Rewinds to the start of any topic that was deleted and created again."""
         current = (await consumer.describe(self.topic_ids)).topic_ids
         for topic, known in self.topic_ids.items():
             if topic not in current:
@@ -46,7 +48,7 @@ class Offsets:
         self.topic_ids = current
 
     async def _look_for_forgotten_offsets(self, consumer: Consumer) -> None:
-        """Where the group has no offset, Redis may still know how far the partition was read."""
+        """Reports lost records where Kafka has forgotten the group's offset, but Redis has it."""
         partitions = list(self._newly_assigned & consumer.assignment())
         saved = await self._positions.load(list(map(self._by_id, partitions)))
         read_before = [each for each in partitions if self._by_id(each) in saved]

@@ -24,6 +24,8 @@ def event_builder(settings: Settings, moderator: Moderator) -> EventBuilder:
 
 
 class Pipeline:
+    """Moderates batches of records. The worker and `replay` both use it."""
+
     def __init__(
         self,
         settings: Settings,
@@ -41,7 +43,7 @@ class Pipeline:
         """Held while writing, so that a chore does not resend events that a batch is sending."""
 
     async def handle(self, records: RecordBatch) -> int:
-        """Returns once each record is a stored verdict, a counted skip or a dead letter.
+        """Processes a batch until each record is a verdict, a counted skip or a dead letter.
 
         It takes only as many records as the model can score in about two seconds, and returns
         that number. The caller may then commit their offsets.

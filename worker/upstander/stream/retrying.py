@@ -1,4 +1,4 @@
-"""Waits out an outage, with back-off, for as long as it lasts."""
+"""Retries with back-off for as long as an outage lasts."""
 
 import asyncio
 import math
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Retrier:
-    """Retries for ever, and knows which outages are going on, for the health checks."""
+    """Retries forever, and records the current outages for the health checks."""
 
     def __init__(self) -> None:
         self.last_failed_at = -math.inf
@@ -25,11 +25,14 @@ class Retrier:
 
     @property
     def cause(self) -> str | None:
-        """Why some task cannot go on, if one cannot."""
+        """The cause of a current outage, or None."""
         return next(iter(self._causes.values()), None)
 
     async def __call__(self, attempt: Callable[[], Awaitable[T]], *, starting: bool = False) -> T:
-        """At start, a refusal is a mistake in the settings, and is raised. Later it is retried."""
+        """Calls `attempt` until no outage stops it, and returns its result.
+
+        With `starting`, an AccessError is raised at once, because it means that a setting is wrong.
+        """
 
         def should_retry(error: BaseException) -> bool:
             if not isinstance(error, OutageError) or (starting and isinstance(error, AccessError)):
@@ -70,7 +73,10 @@ class Retrier:
 
 
 def _honour_cancellation() -> None:
-    """A client can swallow a cancellation as its connection fails, and SIGTERM would be lost."""
+    """Raises if the task was cancelled.
+
+    A client can swallow a cancellation when its connection fails, and SIGTERM would then be lost.
+    """
     task = asyncio.current_task()
     if task and task.cancelling():
         raise asyncio.CancelledError

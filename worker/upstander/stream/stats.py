@@ -1,4 +1,4 @@
-"""Counts what became of each record, for the metrics and the log."""
+"""Counts the outcome of each record, for the metrics and the log."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence

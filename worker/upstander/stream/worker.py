@@ -1,4 +1,4 @@
-"""The worker's life: wait for Kafka and Redis, run the agent, and stop without losing anything."""
+"""The worker's life cycle: wait for Kafka and Redis, run the agent, and stop without losses."""
 
 import asyncio
 import contextlib
@@ -39,6 +39,8 @@ class Running(NamedTuple):
 
 
 class Worker:
+    """One replica, which moderates the posts topics until it is cancelled."""
+
     def __init__(self, settings: Settings, moderator: Moderator) -> None:
         self.running: Running | None = None
         self._settings = settings
@@ -48,7 +50,7 @@ class Worker:
     async def run(self) -> None:
         """Runs until it is cancelled, then finishes its batch, commits and leaves the group.
 
-        Outages are waited out. Any other error is raised, with the batch in hand uncommitted.
+        Outages are waited out. Any other error is raised, with the current batch uncommitted.
         """
         settings = self._settings
         log.info("starting", model=self._moderator.describe(), brokers=settings.brokers)
@@ -60,11 +62,15 @@ class Worker:
                 )
             self.running = await self._retrier(lambda: self._connect(stack), starting=True)
             stack.callback(self.running.pipeline.stats.report)
-            gc.freeze()  # What is loaded stays, so no collection need look at it.
+            gc.freeze()  # These objects stay in use, so the garbage collector can skip them.
             await self._serve(self.running)
 
     def why_stuck(self) -> str | None:
-        """A dead agent ends the process. One that waits for its group or an outage is not stuck."""
+        """Returns why the replica is stuck, or None.
+
+        Waiting for the group or for the end of an outage is not being stuck. A dead agent needs no
+        check, because it ends the process.
+        """
         consumer = self.running.consumer if self.running else None
         if consumer is None or not (consumer.in_hand or consumer.has_joined.is_set()):
             return None
@@ -73,7 +79,7 @@ class Worker:
         return f"stuck for {quiet_s:.0f} s" if is_stuck else None
 
     async def why_not_ready(self) -> str | None:
-        """Says why the replica cannot make progress, if it cannot."""
+        """Returns why the replica cannot make progress, or None if it can."""
         if self.running is None:
             return self._retrier.cause or "starting"
         database = self.running.storage.database

@@ -39,11 +39,11 @@ def redis_binary() -> str:
 
 @contextlib.contextmanager
 def embedded_redis() -> Iterator[str]:
-    """Yields its URL. It listens on a socket that only this user can open, and saves nothing."""
+    """Starts a Redis, and yields its URL. Only this user can connect, and nothing is saved."""
     with tempfile.TemporaryDirectory(prefix="upstander-") as folder:
         socket = Path(folder, "redis")
         command = [redis_binary(), "--port", "0", "--unixsocket", str(socket), "--save", ""]
-        # In a group of its own, or Ctrl-C would stop it before the worker has finished.
+        # It gets its own process group, or Ctrl-C would stop it before the worker has finished.
         with subprocess.Popen(
             command, cwd=folder, stdout=subprocess.DEVNULL, process_group=0
         ) as server:

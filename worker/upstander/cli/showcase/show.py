@@ -39,7 +39,7 @@ async def showcase(moderator: Moderator, reader: PostReader, is_sample: bool) ->
             redis_url=redis_url,
             include_text=True,
             incident_update_ms=0,
-            fetch_wait_ms=10,  # The embedded broker always holds an empty fetch in full.
+            fetch_wait_ms=10,  # The embedded broker always waits this long on an empty fetch.
         )
         broker.create(settings.all_topics)
         worker = Worker(settings, moderator)
@@ -120,7 +120,7 @@ class _Show:
             await asyncio.sleep(0.002)
 
     async def _burst(self, harmless: list[NumberedPost]) -> float:
-        """The samples are sent slowly enough to read, so the rate needs a run of its own."""
+        """Measures posts a second in a separate run, as the samples are sent slowly to be read."""
         copies = (replace(item, post=Post(item.post.text)) for item in itertools.cycle(harmless))
         started = time.perf_counter()
         for _ in range(_BURST_POSTS // _CHUNK_POSTS):

@@ -1,4 +1,4 @@
-"""A case holds the hits of one scope, and groups them into episodes. Each is one incident.
+"""A case holds the hits of one scope, and groups them into episodes, one for each incident.
 
 Up to MAX_HITS, the episodes depend only on which posts count, never on the order in which they
 came. Past that, the oldest hits are dropped and only their counts are kept.
@@ -36,7 +36,7 @@ class Episode(Struct, array_like=True, omit_defaults=True):
     dropped_posts: int = 0
     """How many of its hits the case no longer lists."""
     dropped_authors: int = 0
-    """Authors that release 0.1.0 dropped without a sketch."""
+    """A count of dropped authors, stored by release 0.1.0, which had no sketch."""
     has_changed: bool = True
     """Whether it may differ from its latest event. Dropping hits is not a change."""
     version: int = 0
@@ -49,7 +49,7 @@ class Episode(Struct, array_like=True, omit_defaults=True):
     author_sketch: bytes = hyperloglog.EMPTY
     """The authors of dropped hits who had no listed hit at the time."""
     sketched_posts: int = 0
-    """How many hits those were. A sketch cannot forget an author, so this bounds its estimate."""
+    """How many hits those authors had. It caps the estimate, as a sketch cannot remove names."""
 
     def holds(self, hit: Hit) -> bool:
         return self.first_ms <= hit.at_ms <= self.last_ms
@@ -72,6 +72,8 @@ class Episode(Struct, array_like=True, omit_defaults=True):
 
 
 class Case(Struct, array_like=True):
+    """The stored hits of one scope, and the episodes that they form."""
+
     hits: list[Hit] = field(default_factory=list)
     """In order of time."""
     episodes: list[Episode] = field(default_factory=list)
@@ -83,7 +85,7 @@ class Case(Struct, array_like=True):
         rule: Rule,
         new_id: Callable[[Span], str],
     ) -> None:
-        """Takes out hits that were once added, puts in others, and finds the episodes again."""
+        """Removes and adds hits, and then groups the hits into episodes again."""
         hits = {hit.post_id: hit for hit in self.hits}
         listed_authors = _authors(self.hits) if subtracted else set()
         for hit in subtracted:
@@ -99,8 +101,9 @@ class Case(Struct, array_like=True):
     def prepare_recount(self, all_hits: Sequence[Hit]) -> Sequence[Hit]:
         """Given every hit of the scope, returns those to add so that none is counted twice.
 
-        Dropped hits cannot be told apart. So either their counts stand and only listed hits are
-        renewed, or, if the case has too few, the counts start again from all the hits.
+        The case knows only how many hits it dropped, not which. If its total is high enough, it
+        keeps those counts and only the listed hits are added again. Otherwise it resets the counts,
+        and all the hits are added.
         """
         dropped = sum(episode.dropped_posts for episode in self.episodes)
         if dropped and dropped + len(self.hits) >= len(all_hits):
@@ -115,9 +118,9 @@ class Case(Struct, array_like=True):
         self._keep_only([hit for hit in self.hits if hit.stored_ms >= before_ms])
 
     def shrink(self, before_ms: int) -> None:
-        """Drops hits past MAX_HITS, and episodes that have none and can change no more."""
+        """Drops hits past MAX_HITS, and episodes that have no hits and can no longer change."""
         if len(self.hits) > MAX_HITS:
-            # Each author's latest hit goes last, or one author's flood could hide a pile-on.
+            # Each author's latest hit is dropped last, or one author's flood could hide a pile-on.
             latest = set({hit.author_id: hit for hit in self.hits}.values())
             ranked = sorted(self.hits, key=lambda hit: (hit in latest, hit.stored_ms, hit.at_ms))
             self._keep_only(sorted(ranked[-MAX_HITS:]))
@@ -128,7 +131,7 @@ class Case(Struct, array_like=True):
         ]
 
     def recover(self, published: Episode) -> None:
-        """Takes up an episode from the incidents topic, so that its id and versions go on."""
+        """Restores an episode from the incidents topic, so that it keeps its id and version."""
         for known in self.episodes:
             if known.incident_id == published.incident_id:
                 if known.version < published.version:
@@ -181,7 +184,7 @@ class Case(Struct, array_like=True):
             episode.is_open = False
 
     def _keep_only(self, kept: list[Hit]) -> None:
-        """Adds the other hits to the counts of their open episodes."""
+        """Keeps only these hits. The others are added to their open episodes' dropped counts."""
         if len(kept) == len(self.hits):
             return
         dropped, self.hits = set(self.hits) - set(kept), kept

@@ -15,7 +15,10 @@ _MAX_REPEATED_FLAGS, _MAX_EARLIER_FLAGS = 10, 100
 
 
 def scopes_of(author_id: str | None, targets: tuple[str, ...]) -> list[Scope]:
-    """Returns where a flagged post counts. One with no author, or aimed at its author, does not."""
+    """Returns the scopes where a flagged post counts.
+
+    It counts nowhere if it has no author, and never against its own author.
+    """
     return [
         scope
         for target in targets
@@ -47,7 +50,8 @@ def with_earlier_flag(flags: tuple[EarlierFlag, ...], state: PostState) -> tuple
     times = from_ms(state.version.timestamp_ms), from_ms(state.counted_ms)
     flag = EarlierFlag(times[0], state.version.source, state.author_id, state.targets, times[1])
     ordered = sorted({*flags, flag})
-    # Past a few, only a flag with other people in it is kept, so repeats cannot push one out.
+    # After the first few flags, keep only those with a new author or new targets, so that repeated
+    # flags cannot use up the limit.
     first_by_people = {(each.author_id, each.targets): each for each in reversed(ordered)}
     kept = {*ordered[:_MAX_REPEATED_FLAGS], *first_by_people.values()}
     return tuple(sorted(kept)[:_MAX_EARLIER_FLAGS])

@@ -13,6 +13,8 @@ _MAX_DOUBLINGS = 6
 
 
 class Updates(NamedTuple):
+    """The incident events to publish now, and when the next is due."""
+
     incidents: list[Incident]
     next_due_ms: int | None
     """When to publish the growth that was held back, if any was."""
@@ -21,8 +23,9 @@ class Updates(NamedTuple):
 def take_updates(case: Case, scope: Scope, now_ms: int, first_wait_ms: int) -> Updates:
     """Returns the events to publish now, and marks them in the case as published.
 
-    Only plain growth waits, and longer each time. So a long pile-on gives few events, and its last
-    posts still appear. An incident that opens, is withdrawn, shrinks or doubles goes out at once.
+    An event is published at once when an incident opens, is withdrawn, shrinks or doubles in size.
+    Other growth is delayed, and for longer each time. So a long pile-on gives few events, and its
+    last posts still appear.
     """
     incidents, waits = [], []
     for episode in case.episodes:
@@ -53,7 +56,7 @@ def episode_of(incident: Incident, published_ms: int) -> Episode:
 
 
 def _next_event(case: Case, episode: Episode, scope: Scope) -> Incident:
-    """A withdrawn incident names no post and no author."""
+    """Builds the episode's next event. A withdrawn incident names no post and no author."""
     members = case.members(episode) if episode.is_open else []
     counts = case.counts(episode) if episode.is_open else Counts(0, 0, 0)
     authors = tuple(dict.fromkeys(hit.author_id for hit in reversed(members)))[::-1]
@@ -81,7 +84,11 @@ def _mark_published(episode: Episode, incident: Incident, now_ms: int) -> None:
 
 
 def _fingerprint(incident: Incident) -> str:
-    """Redis holds these digests, so one for an incident with no removed posts must not change."""
+    """Returns a digest of an incident's content.
+
+    Redis stores these digests, so the digest of an incident with no removed posts must stay the
+    same in every release.
+    """
     counts = incident.post_count, incident.author_count
     removed = [incident.removed_count] if incident.removed_count else []
     times = incident.first_at, incident.last_at

@@ -18,7 +18,7 @@ class Hit(Struct, frozen=True, array_like=True, omit_defaults=True, order=True, 
     post_id: str
     author_id: str
     stored_ms: int
-    """When it was stored, by our own clock. That alone decides when it is forgotten."""
+    """When it was stored, by our own clock. Only this time decides when it expires."""
     is_removed: bool = False
     """Whether the post has since been deleted or edited clean."""
 
@@ -32,6 +32,8 @@ class Scope(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Rule(Struct, frozen=True):
+    """How many posts or authors, within how long a window, make an incident."""
+
     kind: IncidentKind
     count: int
     window_ms: int

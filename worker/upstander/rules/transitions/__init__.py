@@ -1,4 +1,4 @@
-"""The state transition: stored state and inputs in, new state and events out.
+"""The state transition, which takes stored state and inputs, and returns new state and events.
 
 It is pure, and it is the only code that decides what is stored. The worker, `replay`, `erase` and
 `rebuild` differ only in the inputs that they give it. It has two steps, because the cases that

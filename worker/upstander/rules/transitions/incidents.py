@@ -1,4 +1,4 @@
-"""The second step of a transition: what the changed posts do to cases, and so to incidents."""
+"""The second step of a transition: it updates the cases and incidents of the changed posts."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -56,7 +56,8 @@ def change_case(
     incidents, next_due_ms = take_updates(
         case, scope, now_ms, rules.incident_update_ms if may_wait else 0
     )
-    # Only a case with episodes holds growth back, and an empty edit comes from such an entry.
+    # The pending set can have a delayed update for this case only if the case has episodes, or if
+    # the edit adds nothing, as it does when such an update is due.
     may_be_held_back = bool(case.episodes) or not edit.added
     case.shrink(oldest_kept_ms)
     return CaseChange(
@@ -69,7 +70,7 @@ def change_case(
 
 
 def erase_traces(stored: str, traces: EraseTraces) -> str:
-    """Returns the case without the erased hits. Its episodes catch up at its next change."""
+    """Returns the case without the erased hits. Its episodes are updated at its next change."""
     case = load_case(stored)
     case.hits = [hit for hit in case.hits if not traces.covers(hit)]
     return dump(case)

@@ -79,7 +79,7 @@ def _apply_record(change: PostChange, scored: ScoredPost, rules: Rules) -> None:
 
 
 def _apply_stale_record(change: PostChange, scored: ScoredPost, rules: Rules) -> None:
-    """A stale record leaves the post's flag alone, but its verdict counts toward incidents."""
+    """Counts a stale record's verdict toward incidents, without changing the post's flag."""
     known = change.after.state
     assert known
     flags = _without_record(known.earlier_flags, scored)
@@ -94,14 +94,14 @@ def _apply_stale_record(change: PostChange, scored: ScoredPost, rules: Rules) ->
         return
     state = replace(known, earlier_flags=flags)
     if event and hits_of(change.post_id, state, 0) != hits_of(change.post_id, known, 0):
-        # The flags topic must show whether the post counts, or a rebuild could not.
+        # The flags topic must show whether the post counts, because a rebuild reads it from there.
         _publish(change, replace(event, earlier_flags=flags), known.version)
     else:
         change.after, change.is_written = replace(change.after, state=state), True
 
 
 def _restore(change: PostChange, restored: RestorePost, rules: Rules, now_ms: int) -> None:
-    """Brings back the topic's event, unless it is erased or Redis has one that is as new."""
+    """Restores an event from the topic, unless it is erased or Redis has one at least as new."""
     stored, event = change.after, load_event(restored.payload)
     known, version = stored.state, version_of(event)
     if restored.counted is not None:
@@ -124,7 +124,11 @@ def _restore(change: PostChange, restored: RestorePost, rules: Rules, now_ms: in
 
 
 def _earlier_flags_after(known: PostState, scored: ScoredPost) -> tuple[EarlierFlag, ...]:
-    """The known record joins the earlier flags, unless this is the same record, scored again."""
+    """Returns the post's earlier flags after a new record.
+
+    The record that was current is added if it was flagged, unless the new record is the same one,
+    scored again.
+    """
     flags = _without_record(known.earlier_flags, scored)
     if scored.is_record(known.version.source, known.version.timestamp_ms):
         return flags

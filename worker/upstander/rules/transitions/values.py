@@ -34,7 +34,7 @@ class RestorePost(Struct, frozen=True):
     payload: str
     published_ms: int
     counted: Hits | None = None
-    """The hits that the rebuild has given the cases already. Only a difference is then applied."""
+    """The hits that the rebuild has already added to the cases. They are not added again."""
 
 
 class EraseIncident(Struct, frozen=True):
@@ -87,6 +87,8 @@ class Inputs(Struct, frozen=True):
 
 
 class StoredPost(Struct, frozen=True, gc=False):
+    """What Redis holds about one post."""
+
     state: PostState | None = None
     flag: str | None = None
     """Its current event, while it is flagged or in review."""
@@ -106,6 +108,8 @@ class OutboxMessage(Struct, frozen=True, gc=False):
 
 
 class PostChange(Struct, gc=False):
+    """What a transition does to one post: its state, its hits and the events to publish."""
+
     post_id: str
     before: StoredPost
     after: StoredPost
@@ -114,12 +118,14 @@ class PostChange(Struct, gc=False):
     messages: list[OutboxMessage] = []
     is_written: bool = False
     first_stored_ms: int | None = None
-    """For a restored post, when it was first stored. It expires as it would have."""
+    """For a restored post, when it was first stored. Its expiry is counted from then."""
     skips: list[SkipReason] = []
     has_unordered_edit: bool = False
 
 
 class IncidentChange(Struct, frozen=True, gc=False):
+    """A new event for an incident, or its erasure."""
+
     incident: Incident
     payload: str | None
     """None if it is erased."""
@@ -128,6 +134,8 @@ class IncidentChange(Struct, frozen=True, gc=False):
 
 
 class CaseChange(Struct, frozen=True, gc=False):
+    """What a transition does to one case, and the incident events that result."""
+
     scope: Scope
     case: str | None
     """The case as JSON, or None if nothing is left of it."""
