@@ -42,7 +42,7 @@ async def _redis(settings: Settings) -> Results:
     async with open_database(settings) as database:
         info = await database.info()
         require_usable_server(info)
-        await Transactions(database).try_out()
+        await Transactions(database).test_writes()
         yield Result("ok", "Redis: reads, writes and scripts work")
         if "maxmemory" not in info:
             yield Result(

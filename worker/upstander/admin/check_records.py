@@ -39,7 +39,7 @@ async def check_records(
     if scattered:
         problems.append(
             f"{scattered:,} posts without revisions are in several partitions, so their edits may "
-            f"be missed: {diagnosis.ORDER_CURE}"
+            f"be missed: {diagnosis.ORDER_FIX}"
         )
     summary = "; ".join(problems) or f"{len(posts)} of the latest {len(records)} are posts"
     yield Result("FAILED" if problems else "ok", f"Records of {topic}: {summary}")
@@ -63,7 +63,7 @@ async def _sample(
     async for record in read_latest(settings, topic, max(count, _RECORDS_COMPARED)):
         push = heapq.heappush if len(newest) < count else heapq.heappushpop
         push(newest, (record.timestamp, record.offset, record.partition, record))
-        post = decoder.unnumbered_post(record)
+        post = decoder.post_without_revision(record)
         if post and partition_of.setdefault(post.id, record.partition) != record.partition:
             scattered.add(post.id)
     return [entry[-1] for entry in sorted(newest, reverse=True)], len(scattered)
@@ -79,11 +79,11 @@ def _notes(
     if all(post.id is None for post in posts):
         yield "posts without ids cannot be edited or deleted: see id_field"
     elif all(record.key is None and post.revision is None for record, post in pairs):
-        yield f"they have no keys and no revisions. If posts can be edited, {diagnosis.ORDER_CURE}"
+        yield f"they have no keys and no revisions. If posts can be edited, {diagnosis.ORDER_FIX}"
     elif decoder.mapping.value_format == "debezium" and not any(
         post.deleted or decoder.id_in_key(record) == post.id for record, post in pairs
     ):
-        yield f"their keys do not hold the id. To follow deletes, {diagnosis.DELETES_CURE}"
+        yield f"their keys do not hold the id. To follow deletes, {diagnosis.DELETES_FIX}"
     if not any(
         post.author_id and (post.target_id or settings.targets_from_mentions) for post in posts
     ):

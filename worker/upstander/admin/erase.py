@@ -12,7 +12,7 @@ from upstander.monitoring.logs import log
 from upstander.rules.erasures import Erasure, Subject, subjects_of
 from upstander.rules.revisions import PostState, Version, version_of
 from upstander.rules.serialization import load_case, load_incident, load_post_state
-from upstander.rules.transitions.values import EraseIncident, ErasePost, EraseTraces, Inputs
+from upstander.rules.transitions.values import EraseIncident, EraseLeftovers, ErasePost, Inputs
 from upstander.state.connect import Storage
 from upstander.state.reading import known_states
 from upstander.times import now_ms, to_ms
@@ -43,7 +43,7 @@ async def erase(storage: Storage, subject: Subject) -> ErasedCounts:
         }
     )
     await _erase_posts(storage, versions)
-    await _erase_traces(storage, subject, versions)
+    await _erase_leftovers(storage, subject, versions)
 
     published = await history.current_incidents(storage.settings)
     incidents = {name: each.incident for name, each in published.items()} | await _incidents(
@@ -107,18 +107,18 @@ async def _find_posts(storage: Storage, subject: Subject) -> dict[str, list[Vers
     return versions
 
 
-async def _erase_traces(storage: Storage, subject: Subject, post_ids: Iterable[str]) -> None:
+async def _erase_leftovers(storage: Storage, subject: Subject, post_ids: Iterable[str]) -> None:
     own_id = [subject.id] if subject.kind == "post" else []
-    traces, prefix = (
-        EraseTraces(subject, frozenset([*post_ids, *own_id])),
+    leftovers, prefix = (
+        EraseLeftovers(subject, frozenset([*post_ids, *own_id])),
         storage.database.keys.cases,
     )
     in_cases = [
-        replace(traces, case_key=prefix + name)
+        replace(leftovers, case_key=prefix + name)
         async for name, case in storage.database.scan(prefix)
-        if any(map(traces.covers, load_case(case).hits))
+        if any(map(leftovers.covers, load_case(case).hits))
     ]
-    await storage.apply(Inputs(traces=[traces, *in_cases]))
+    await storage.apply(Inputs(leftovers=[leftovers, *in_cases]))
 
 
 async def _posts(storage: Storage, only: str | None = None) -> AsyncIterator[tuple[str, PostState]]:

@@ -72,7 +72,7 @@ class _LaterEdits:
         """For each partition, the offset of each reported post that was replayed."""
 
     def watch(self, records: Sequence[Record]) -> None:
-        pairs = [(each, self._decoders[each.topic].unnumbered_post(each)) for each in records]
+        pairs = [(each, self._decoders[each.topic].post_without_revision(each)) for each in records]
         posts = [(record, post.id, post.text) for record, post in pairs if post and post.id]
         for index in self._moderator.score_batch([text for *_, text in posts]).reported():
             record, post_id, _ = posts[index]
@@ -81,7 +81,7 @@ class _LaterEdits:
     async def find(self) -> AsyncIterator[list[Record]]:
         for partition, offsets in self._offsets.items():
             async for records in _read_from(self._settings, partition, min(offsets.values())):
-                posts = (self._decoders[each.topic].unnumbered_post(each) for each in records)
+                posts = (self._decoders[each.topic].post_without_revision(each) for each in records)
                 yield [
                     record
                     for record, post in zip(records, posts, strict=True)

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Option
 
 from upstander.cli import terminal
 from upstander.cli.inputs import NumberedPost, PostReader
-from upstander.decoding.fields import whole_characters
+from upstander.decoding.fields import replace_lone_surrogates
 from upstander.errors import UpstanderError
 from upstander.files.lines import STDIN
 from upstander.files.rows import BadRow
@@ -46,7 +46,9 @@ def score(
     terminal.say(moderator.describe())
     if not terminal.wants_json():
         terminal.print_heading()
-    given = [NumberedPost(n, n, Post(whole_characters(t))) for n, t in enumerate(text or [], 1)]
+    given = [
+        NumberedPost(n, n, Post(replace_lone_surrogates(t))) for n, t in enumerate(text or [], 1)
+    ]
     with PostReader(file or STDIN, file_settings) as reader:
         for batch in [given] if given else reader.batches(moderator.batch_size):
             _print(*score_posts(batch, moderator, reader))

@@ -54,7 +54,7 @@ async def publish_posts(
         Message(topic, post.id.encode() if post.id else None, msgspec.json.encode(post))
         for post in (item.post for item in batch)
     ]
-    refused = set(await producer.offer(messages))
+    refused = set(await producer.try_publish(messages))
     pairs = zip(batch, messages, strict=True)
     too_large = [item for item, message in pairs if message in refused] if refused else []
     for item in too_large:

@@ -89,7 +89,7 @@ class Decoder:
         own_id = read_id(summary.id)
         return Post(summary.text, own_id, revision=summary.revision, deleted=summary.deleted)
 
-    def unnumbered_post(self, record: Record) -> Post | None:
+    def post_without_revision(self, record: Record) -> Post | None:
         """Returns the record's post if it has an id but no revision, and is not a delete."""
         post = record.fault or self.decode(record)
         if isinstance(post, Post) and post.id and post.revision is None and not post.deleted:

@@ -9,11 +9,11 @@ from upstander.types import Fault, Post, Skip
 
 SAMPLE_SIZE = 200
 
-DELETES_CURE = (
+DELETES_FIX = (
     "set id_field to a field of the key, such as `@key.id`, or have deletes carry the id "
     "(in Postgres, REPLICA IDENTITY FULL)"
 )
-ORDER_CURE = "set revision_field to the number or time of the edit, or key the topic by post id"
+ORDER_FIX = "set revision_field to the number or time of the edit, or key the topic by post id"
 
 # Many real posts lack the others: a top-level post has no target, and an unedited one no revision.
 _ALWAYS_THERE = ("id", "author_id", "created_at")
@@ -33,7 +33,7 @@ def mapping_problems(mapping: TopicMapping, sample: Sequence[Outcome]) -> list[s
     # Debezium follows each delete with a tombstone, and it is enough that one of them has the id.
     nameless = sample.count(Skip("delete_without_id"))
     if nameless and not deletes:
-        return [f"{nameless} deletes do not hold the post's id: {DELETES_CURE}"]
+        return [f"{nameless} deletes do not hold the post's id: {DELETES_FIX}"]
     marks_deletes = mapping.deleted_when or "deleted" in mapping.paths
     if not posts and marks_deletes and 2 * deletes > len(sample):
         return ["every post is read as a delete: check deleted_when and deleted_field"]

@@ -29,10 +29,10 @@ def make_post(values: Mapping[str, Any], text_source: str = "text") -> Post | Fa
     for name in values:
         if name in _READERS and values[name] is not None:
             optional[name] = _READERS[name](values[name])
-    return Post(whole_characters(text), deleted=deleted, **optional)
+    return Post(replace_lone_surrogates(text), deleted=deleted, **optional)
 
 
-def whole_characters(text: str) -> str:
+def replace_lone_surrogates(text: str) -> str:
     """Replaces each half of a cut surrogate pair, which UTF-8 cannot hold, with U+FFFD."""
     if text.isascii():
         return text
@@ -57,7 +57,7 @@ def read_id(value: object) -> str | None:
         value = int(value) if value.is_integer() else value
     if not _is_number_or_text(value) or value == "":
         return None
-    text = whole_characters(str(value))
+    text = replace_lone_surrogates(str(value))
     if len(text) > MAX_ID_CHARS:
         return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
     return text

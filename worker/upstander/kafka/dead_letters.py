@@ -25,7 +25,7 @@ async def publish(producer: Producer, topic: str, faults: Sequence[tuple[Record,
     """Publishes a letter for each record. One that is too large holds only the position."""
     whole = [_letter(topic, record, fault) for record, fault in faults if not fault.is_omitted]
     omitted = [_letter(topic, record, fault) for record, fault in faults if fault.is_omitted]
-    omitted += await producer.offer(whole)
+    omitted += await producer.try_publish(whole)
     pointers = [
         Message(
             topic, None, b"", [*_without_theirs(letter.headers), (_PREFIX + "omitted", b"true")]

@@ -40,11 +40,11 @@ class Producer:
         self._client = client
 
     async def publish(self, messages: Sequence[Message]) -> None:
-        refused = await self.offer(messages)
+        refused = await self.try_publish(messages)
         if refused:
             raise OutageError(f"Kafka: max.message.bytes of {refused[0].topic} is too small")
 
-    async def offer(self, messages: Sequence[Message]) -> list[Message]:
+    async def try_publish(self, messages: Sequence[Message]) -> list[Message]:
         """Publishes the messages, and returns those that were too large for their topic."""
         by_topic = defaultdict(list)
         for message in messages:

@@ -52,9 +52,9 @@ POSTS = _counter(
     "action",
     ("allow", "review", "flag", "unreadable", "deleted"),
 )
-SKIPS = _counter("upstander_skips", "Records passed over.", "reason", get_args(SkipReason))
+SKIPS = _counter("upstander_skips", "Records skipped.", "reason", get_args(SkipReason))
 DEAD_LETTERS = _counter(
-    "upstander_dead_letters", "Records set aside.", "reason", get_args(FaultReason)
+    "upstander_dead_letters", "Records that became dead letters.", "reason", get_args(FaultReason)
 )
 EVENTS = _counter("upstander_events", "Events published.", "about", ("post", "incident"))
 STAGE_SECONDS = _counter(
@@ -83,7 +83,9 @@ BATCH_SIZE = Histogram(
 )
 SCORES = _ScoreHistogram()
 LAG = Gauge("upstander_lag_records", "Records in this replica's partitions that are not done.")
-OLDEST_UNSCORED = Gauge("upstander_oldest_unscored_seconds", "Age of the oldest record in hand.")
+OLDEST_UNSCORED = Gauge(
+    "upstander_oldest_unscored_seconds", "Age of the oldest record in the current batch."
+)
 MODEL = Gauge("upstander_model_info", "The model, and where it runs.", ["model", "device"])
 
 

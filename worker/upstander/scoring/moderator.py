@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from upstander.decoding.fields import whole_characters
+from upstander.decoding.fields import replace_lone_surrogates
 from upstander.errors import ModelError
 from upstander.model.classifier import Classifier
 from upstander.model.prediction import Prediction, join
@@ -127,4 +127,4 @@ class Moderator:
 def _checked(index: int, text: object) -> str:
     if not isinstance(text, str):
         raise TypeError(f"the text at index {index} is a {type(text).__name__}, not a string")
-    return whole_characters(text)
+    return replace_lone_surrogates(text)

@@ -63,10 +63,10 @@ class Database:
     async def get(self, key: str) -> str | None:
         return (await self.read([key])).get(key)
 
-    async def set(self, key: str, value: str, *options: str, life_ms: int | None = None) -> Any:
+    async def set(self, key: str, value: str, *options: str, ttl_ms: int | None = None) -> Any:
         """Sets a key that expires, by default after `retention_days`. Returns Redis's answer."""
         return await self.call(
-            "write", "SET", key, value, "PX", life_ms or self.retention_ms, *options
+            "write", "SET", key, value, "PX", ttl_ms or self.retention_ms, *options
         )
 
     async def members(self, indexes: Sequence[str]) -> list[str]:

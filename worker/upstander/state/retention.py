@@ -62,7 +62,7 @@ async def clean_if_due(storage: Storage) -> None:
     """Cleans both event topics, unless a replica is doing so or has done so within the period."""
     settings, database = storage.settings, storage.database
     key, period_ms = database.keys.cleaning, topic_configs.cleaning_period_ms(settings.retention_ms)
-    if not await database.set(key, "running", "NX", life_ms=try_interval_ms(settings.retention_ms)):
+    if not await database.set(key, "running", "NX", ttl_ms=try_interval_ms(settings.retention_ms)):
         return
     topics: dict[EventKind, str] = {
         "post": settings.flags_topic,
@@ -77,7 +77,7 @@ async def clean_if_due(storage: Storage) -> None:
             RETENTION_FAILURES.inc()
             log.error("old events could not be cleaned away", topic=topic, cause=str(error))
     if not has_failed:
-        await database.set(key, "done", life_ms=period_ms)
+        await database.set(key, "done", ttl_ms=period_ms)
 
 
 async def _clean(storage: Storage, kind: EventKind, topic: str) -> None:

@@ -70,7 +70,7 @@ class Transactions:
         count = await self._database.get(self._database.keys.changes)
         self._changes.note(int(count or 0), seen_before)
 
-    async def try_out(self) -> None:
+    async def test_writes(self) -> None:
         """Tests every kind of write, and raises if one fails. Only the `changes` key remains."""
         key = self._database.keys.check
         write, cleanup = Transaction(), Transaction()
@@ -85,10 +85,8 @@ class Transactions:
 
     def _pack(self, transaction: Transaction) -> tuple[list[str], list[str | int]]:
         """Returns the keys and the arguments, in the order in which the script reads them."""
-        life_ms, now = self._database.retention_ms, now_ms()
-        lives = [
-            max(written + life_ms - now, 1) for written in transaction.first_stored_ms.values()
-        ]
+        ttl_ms, now = self._database.retention_ms, now_ms()
+        lives = [max(written + ttl_ms - now, 1) for written in transaction.first_stored_ms.values()]
         unlinked, unlinked_members = _columns(transaction.unlinks, 2)
         linked, linked_members, times = _columns(transaction.links, 3)
         keys = [self._database.keys.pending, self._database.keys.changes]
@@ -103,7 +101,7 @@ class Transactions:
             [transaction.pending.keys(), transaction.pending.values()],
             [transaction.done],
         ]
-        arguments: list[str | int] = [life_ms, now - life_ms, INDEX_SIZE]
+        arguments: list[str | int] = [ttl_ms, now - ttl_ms, INDEX_SIZE]
         for columns in tables:
             arguments += [len(columns[0]), *itertools.chain(*columns)]
         return keys, arguments

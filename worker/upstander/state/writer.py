@@ -17,7 +17,7 @@ from upstander.rules.transitions.incidents import (
     case_edits,
     change_case,
     change_incident,
-    erase_traces,
+    erase_leftovers,
 )
 from upstander.rules.transitions.posts import change_post
 from upstander.rules.transitions.values import (
@@ -82,7 +82,7 @@ def split_inputs(inputs: Inputs, size: int = _INPUTS_PER_PUBLISH) -> list[Inputs
         *(Inputs(posts=some) for some in _split(inputs.posts, size)),
         *(Inputs(incidents=some) for some in _split(inputs.incidents, size)),
         *(Inputs(cases=some) for some in _split(inputs.cases, size)),
-        *(Inputs(traces=[each]) for each in inputs.traces),
+        *(Inputs(leftovers=[each]) for each in inputs.leftovers),
     ]
 
 
@@ -115,7 +115,7 @@ class StateWriter:
             posts = await self._plan_posts(inputs, plan, staging)
             await self._plan_cases({**inputs.cases, **case_edits(posts)}, inputs, plan, staging)
             await self._plan_incidents(inputs, staging)
-            await self._plan_traces(inputs, staging)
+            await self._plan_leftovers(inputs, staging)
             entry = _add_pending_entry(staging)
             transaction = staging.transaction
             changed = await self._transactions.compare_and_set(transaction) if transaction else []
@@ -177,13 +177,13 @@ class StateWriter:
                 staging.transaction.expect(prefix + incident_id, stored.get(incident_id))
                 staging.add_incident(change)
 
-    async def _plan_traces(self, inputs: Inputs, staging: Staging) -> None:
-        for traces in inputs.traces:
-            staging.drop_indexes(traces.subject)
-            case = await self._database.get(traces.case_key) if traces.case_key else None
-            if traces.case_key and case:
-                staging.transaction.expect(traces.case_key, case)
-                staging.transaction.put(traces.case_key, erase_traces(case, traces))
+    async def _plan_leftovers(self, inputs: Inputs, staging: Staging) -> None:
+        for leftovers in inputs.leftovers:
+            staging.drop_indexes(leftovers.subject)
+            case = await self._database.get(leftovers.case_key) if leftovers.case_key else None
+            if leftovers.case_key and case:
+                staging.transaction.expect(leftovers.case_key, case)
+                staging.transaction.put(leftovers.case_key, erase_leftovers(case, leftovers))
 
 
 def _add_pending_entry(staging: Staging) -> str | None:

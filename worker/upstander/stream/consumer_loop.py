@@ -46,7 +46,7 @@ class ConsumerLoop(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def __init__(self, settings: Settings, offsets: Offsets, retrier: Retrier) -> None:
         self.has_joined = asyncio.Event()
-        self.in_hand = RecordBatch()
+        self.current_batch = RecordBatch()
         self.polled_at = time.monotonic()
         """When it last looked for records, or was given partitions."""
         self._settings = settings
@@ -83,12 +83,12 @@ class ConsumerLoop(ConsumerRebalanceListener):  # type: ignore[misc]
     async def lag(self) -> int:
         """Returns how many records of its partitions are not done."""
         if not self.has_joined.is_set():
-            return len(self.in_hand)
+            return len(self.current_batch)
         consumer = self._consumer
         with kafka_errors("measure the lag"):
             ends = await consumer.end_offsets(list(consumer.assignment()))
             unread = [max(end - await consumer.position(each), 0) for each, end in ends.items()]
-            return sum(unread) + len(self.in_hand)
+            return sum(unread) + len(self.current_batch)
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """Waits for the current batch, and commits.
@@ -130,7 +130,7 @@ class ConsumerLoop(ConsumerRebalanceListener):  # type: ignore[misc]
             finally:
                 self.has_joined.clear()
                 self._consumer.unsubscribe()  # Forgets its positions, so none can be committed.
-                self.in_hand = RecordBatch()
+                self.current_batch = RecordBatch()
                 self._between_batches.set()
 
     async def _handle_batches(self, handle: Handler) -> None:
@@ -152,12 +152,12 @@ class ConsumerLoop(ConsumerRebalanceListener):  # type: ignore[misc]
         if not batch:
             return
         self._between_batches.clear()
-        self.in_hand = batch
+        self.current_batch = batch
         await self._batcher.fill(self._consumer, batch, may_take=self.has_joined.is_set)
         taken = await handle(batch)
         if taken < len(batch):
             self._put_back(batch.split(taken)[1])
-        self.in_hand = RecordBatch()
+        self.current_batch = RecordBatch()
         self._between_batches.set()
 
     def _put_back(self, batch: RecordBatch) -> None:

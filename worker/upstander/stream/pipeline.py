@@ -40,7 +40,7 @@ class Pipeline:
         self._storage = storage
         self.stats = Stats(self._decoders)
         self.writing = asyncio.Lock()
-        """Held while writing, so that a chore does not resend events that a batch is sending."""
+        """Held while writing, so that a job does not resend events that a batch is sending."""
 
     async def handle(self, records: RecordBatch) -> int:
         """Processes a batch until each record is a verdict, a counted skip or a dead letter.

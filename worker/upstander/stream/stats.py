@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from upstander.decoding.batch import DecodedBatch
 from upstander.decoding.decoder import Decoder, Outcome
-from upstander.decoding.diagnosis import ORDER_CURE, SAMPLE_SIZE, mapping_problems
+from upstander.decoding.diagnosis import ORDER_FIX, SAMPLE_SIZE, mapping_problems
 from upstander.decoding.record_batch import RecordBatch
 from upstander.monitoring import metrics
 from upstander.monitoring.logs import log
@@ -70,7 +70,7 @@ class Stats:
             log.error(
                 "posts without revisions are in several partitions, so their edits may be missed",
                 count=self._unordered_edits,
-                fix=ORDER_CURE,
+                fix=ORDER_FIX,
             )
         self._logged, self._fault_reasons, self._unordered_edits = self.totals.copy(), Counter(), 0
         self._mappings.report()

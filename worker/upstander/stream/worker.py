@@ -20,7 +20,7 @@ from upstander.state.data_loss import EvictionCounter, compare_with_topic
 from upstander.state.id_prefixes import earlier_prefixes
 from upstander.state.ownership import claim_if_free
 from upstander.state.positions import Positions
-from upstander.stream.chores import all_chores, watch_topics
+from upstander.stream.background import background_jobs, watch_topics
 from upstander.stream.consumer_loop import ConsumerLoop
 from upstander.stream.faust_adapter import BatchApp, BatchEvent
 from upstander.stream.offsets import Offsets
@@ -72,7 +72,7 @@ class Worker:
         check, because it ends the process.
         """
         consumer = self.running.consumer if self.running else None
-        if consumer is None or not (consumer.in_hand or consumer.has_joined.is_set()):
+        if consumer is None or not (consumer.current_batch or consumer.has_joined.is_set()):
             return None
         quiet_s = time.monotonic() - max(consumer.polled_at, self._retrier.last_failed_at)
         is_stuck = quiet_s * 1000 > self._settings.stuck_after_ms
@@ -94,7 +94,7 @@ class Worker:
         if self.running:
             consumer, now = self.running.consumer, now_ms()
             times = filter(
-                None, (plausible_ms(each.timestamp) for each in consumer.in_hand.records)
+                None, (plausible_ms(each.timestamp) for each in consumer.current_batch.records)
             )
             metrics.OLDEST_UNSCORED.set(max(now - min(times, default=now), 0) / 1000)
             metrics.LAG.set(await consumer.lag())
@@ -131,8 +131,8 @@ class Worker:
                 with app.failing_on_error():
                     batch.done(await running.pipeline.handle(batch.records))
 
-        chores = all_chores(self._settings, running.storage, running.pipeline, running.evictions)
-        tasks = list(map(asyncio.create_task, chores))
+        jobs = background_jobs(self._settings, running.storage, running.pipeline, running.evictions)
+        tasks = list(map(asyncio.create_task, jobs))
         try:
             await app.start()
             ended, _ = await asyncio.wait([app.failure, *tasks], return_when="FIRST_COMPLETED")

@@ -14,7 +14,7 @@ from upstander.rules.transitions.values import (
     CaseChange,
     CaseEdit,
     EraseIncident,
-    EraseTraces,
+    EraseLeftovers,
     IncidentChange,
     IncidentInput,
     PostChange,
@@ -69,10 +69,10 @@ def change_case(
     )
 
 
-def erase_traces(stored: str, traces: EraseTraces) -> str:
+def erase_leftovers(stored: str, leftovers: EraseLeftovers) -> str:
     """Returns the case without the erased hits. Its episodes are updated at its next change."""
     case = load_case(stored)
-    case.hits = [hit for hit in case.hits if not traces.covers(hit)]
+    case.hits = [hit for hit in case.hits if not leftovers.covers(hit)]
     return dump(case)
 
 

@@ -41,7 +41,7 @@ class EraseIncident(Struct, frozen=True):
     incident: Incident
 
 
-class EraseTraces(Struct, frozen=True):
+class EraseLeftovers(Struct, frozen=True):
     """Removes an erased subject from its indexes, and from a case that still has its hits.
 
     Such hits are left when a post's own state has expired, or no longer names them.
@@ -83,7 +83,7 @@ class Inputs(Struct, frozen=True):
     posts: Mapping[str, list[PostInput]] = {}
     cases: Mapping[Scope, CaseEdit] = {}
     incidents: Mapping[str, IncidentInput] = {}
-    traces: Sequence[EraseTraces] = ()
+    leftovers: Sequence[EraseLeftovers] = ()
 
 
 class StoredPost(Struct, frozen=True, gc=False):

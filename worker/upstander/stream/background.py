@@ -26,7 +26,7 @@ _WATCH_INTERVAL_S = 5
 _REPORT_INTERVAL_S = 10
 
 
-def all_chores(
+def background_jobs(
     settings: Settings, storage: Storage, pipeline: Pipeline, evictions: EvictionCounter
 ) -> list[Coroutine[Any, Any, None]]:
     """Returns coroutines that each run until they are cancelled."""
@@ -65,11 +65,11 @@ async def watch_topics(storage: Storage) -> None:
             log.error("a topic has the wrong settings", topic=topic, problem=problem)
 
 
-async def _repeat(interval_s: float, chore: Callable[[], Awaitable[object]]) -> None:
-    """Runs a chore again and again. If it fails, it is simply tried at its next time."""
+async def _repeat(interval_s: float, job: Callable[[], Awaitable[object]]) -> None:
+    """Runs a job again and again. If it fails, it is simply tried at its next time."""
     while True:
         try:
-            await chore()
+            await job()
         except AccessError as error:
             log.error("a background job was refused", cause=str(error))
         except OutageError:
