@@ -15,4 +15,4 @@ spec:
         # With no topic named, it follows every topic that the group has offsets for.
         offsetResetPolicy: earliest
         # About a second of one replica's work; see docs/operating.md.
-        lagThreshold: "140000"
+        lagThreshold: "100000"
