@@ -97,6 +97,15 @@ def test_a_conflict_plans_again_only_what_conflicted(deployment, monkeypatch):
     assert len(deployment.standing_flags()) == 51
 
 
+def test_an_incident_that_several_transactions_update_is_not_published_twice(deployment):
+    posts = [scored(f"p{n}", author=f"a{n}", target="t") for n in range(1000)]
+    with_two_replicas(deployment, lambda storage, _: storage.apply(inputs(*posts)))
+    versions = [
+        json.loads(each.value())["version"] for each in deployment.records(deployment.incidents)
+    ]
+    assert len(versions) == len(set(versions)) > 1
+
+
 def test_an_index_keeps_its_latest_members(redis_server):
     async def link_too_many():
         async with open_database(RedisSettings(redis_url=redis_server.url)) as database:

@@ -55,11 +55,12 @@ class Outbox:
     async def publish(self, commits: Sequence[Commit]) -> None:
         """Returns once Kafka has the events of these commits."""
         await self._send([message for commit in commits for message in commit.messages])
+        # A later commit can update the same incident. That is our own write, and was just sent.
+        values = {key: value for commit in commits for key, value in commit.values.items()}
         for commit in commits:
             if commit.entry:
-                await self.confirm(
-                    [(m.kind, m.id) for m in commit.messages], commit.values, commit.entry
-                )
+                names = [(message.kind, message.id) for message in commit.messages]
+                await self.confirm(names, values, commit.entry)
 
     async def finish(self, entry: str, unsent: UnsentEvents) -> None:
         """Publishes what Redis holds now for an entry that was left behind."""
